@@ -1,0 +1,51 @@
+// Other tests prove that nothing was written by finding nothing, so the finders must be shown to find.
+import assert from "node:assert/strict";
+import { fakeCloud, sandbox } from "./mod.ts";
+
+Deno.test("a sandbox counts its own API writes, and neither dry runs nor other users'", async () => {
+  await using box = await sandbox();
+  const env = { KUBECONFIG: (await box.credentials()).kubeconfig };
+  const writes = await box.writesDuring(async () => {
+    await box.run("kubectl", ["create", "configmap", "mine"], { env });
+    await box.run("kubectl", ["create", "configmap", "tried", "--dry-run=server"], { env });
+    await box.kubectl(["create", "configmap", "theirs"]);
+  });
+  assert.deepEqual(writes.map((write) => write.split("?")[0]), [
+    `create /api/v1/namespaces/${box.namespace}/configmaps`,
+  ]);
+  assert.equal((await box.get("configmap", "mine")).metadata.namespace, box.namespace);
+  assert.equal(await box.get("configmap", "tried"), null);
+});
+
+Deno.test("a snapshot sees a changed byte and a changed mode", async () => {
+  await using box = await sandbox();
+  await box.write({ "a/b": "1" });
+  const first = await box.snapshot();
+  await box.write({ "a/b": "2" });
+  const second = await box.snapshot();
+  await Deno.chmod(box.path("a/b"), 0o400);
+  assert.equal(new Set([first, second, await box.snapshot()].map((files) => files["a/b"])).size, 3);
+});
+
+Deno.test("a sandbox has the Helm that it asked for", async () => {
+  for (const helm of [3, 4] as const) {
+    await using box = await sandbox({ helm });
+    assert.match(
+      (await box.run("helm", ["version", "--short"])).stdout,
+      new RegExp(`^v${helm}\\.`),
+    );
+  }
+});
+
+Deno.test("the fake cloud logs its calls and takes injected faults", async () => {
+  await using box = await sandbox({ env: { HYVE_CLUSTER_NAME: "dev" } });
+  const cloud = await fakeCloud(box);
+  await box.run("sh", ["modules/cloud/create.sh"]);
+  assert.match((await box.run("sh", ["modules/cloud/status.sh"])).stdout, /=ACTIVE/);
+  await cloud.inject("delete", "echo waiting; sleep 600");
+  const deleting = box.start("sh", ["modules/cloud/delete.sh"]);
+  await deleting.waitFor("waiting");
+  assert.equal((await deleting.kill("SIGKILL", { group: true })).code, 137);
+  assert.deepEqual(await cloud.calls(), ["create dev", "status dev", "delete dev"]);
+  assert.equal((await cloud.env("create", "dev")).HOME, box.home);
+});

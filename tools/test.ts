@@ -1,0 +1,73 @@
+// deno task test [PATH...] [--filter TEXT] [other flags of deno test]
+//
+// With no path, runs every test against the program as it is installed; with paths, those tests
+// against the source. HYVE_BIN names another executable to test. HYVE_TEST_PLANE names a directory
+// in which the shared control plane is started if need be, and left running for the next time.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { build, linkSource } from "./build.ts";
+import { installTestTools } from "./dev_tools.ts";
+import { endLeftovers } from "./leftovers.ts";
+import { fromCaller, PROJECT, run, scratchDirectory, task } from "./project.ts";
+
+async function denoDirectory(): Promise<string> {
+  const { stdout } = await new Deno.Command(Deno.execPath(), { args: ["info", "--json"] }).output();
+  return JSON.parse(new TextDecoder().decode(stdout)).denoDir;
+}
+
+async function executable(root: string, fromSource: boolean): Promise<string> {
+  const given = Deno.env.get("HYVE_BIN");
+  if (given) return fromCaller(given);
+  return await (fromSource ? linkSource(root) : build(root));
+}
+
+async function deletePlane(directory: string): Promise<void> {
+  if (!existsSync(directory)) return;
+  await run("/bin/sh", [join(PROJECT, "plugins/modules/local/delete.sh")], {
+    env: { HYVE_CLUSTER_NAME: "plane", HYVE_LOCAL_DIRECTORY: directory },
+  });
+}
+
+/** Counts tests and their steps. A run that broke outside any test counts as a failure too. */
+function summary(junit: string, broken: boolean): string {
+  const count = (pattern: RegExp): number => junit.match(pattern)?.length ?? 0;
+  const failed = count(/<(failure|error)\b/g);
+  const skipped = count(/<skipped\b/g);
+  const passed = count(/<testcase\b/g) - failed - skipped;
+  const line = `${passed} passed, ${failed || Number(broken)} failed`;
+  return skipped ? `${line}, ${skipped} skipped` : line;
+}
+
+await task(async () => {
+  const isPath = (arg: string, index: number): boolean =>
+    Deno.args[index - 1] !== "--filter" && existsSync(fromCaller(arg));
+  const args = Deno.args.map((arg, index) => isPath(arg, index) ? fromCaller(arg) : arg);
+
+  await using scratch = await scratchDirectory();
+  const ownPlane = join(scratch.path, "plane");
+  const report = join(scratch.path, "junit.xml");
+  const env = {
+    HYVE_TOOLS: await installTestTools(),
+    HYVE_BIN: await executable(join(scratch.path, "program"), Deno.args.some(isPath)),
+    HYVE_TEST_PLANE: fromCaller(Deno.env.get("HYVE_TEST_PLANE") || ownPlane),
+    DENO_DIR: await denoDirectory(),
+    DENO_JOBS: Deno.env.get("DENO_JOBS") ?? "2",
+    TMPDIR: scratch.path,
+  };
+
+  const flags = ["--allow-all", "--no-check", "--parallel", `--junit-path=${report}`];
+  const tests = new Deno.Command(Deno.execPath(), { args: ["test", ...flags, ...args], env })
+    .spawn();
+  // Outlive the tests, to clean up after them.
+  for (const signal of ["SIGINT", "SIGTERM"] as const) {
+    Deno.addSignalListener(signal, () => tests.kill(signal));
+  }
+  const { success } = await tests.status;
+
+  await deletePlane(ownPlane);
+  const leftovers = await endLeftovers(scratch.path);
+  for (const command of leftovers) console.error(`A test left this running: ${command}`);
+  const broken = !success || leftovers.length > 0;
+  console.log(summary(existsSync(report) ? await Deno.readTextFile(report) : "", broken));
+  if (broken) Deno.exitCode = 1;
+});
