@@ -1,0 +1,111 @@
+import type { Plugin } from "../plugin/mod.ts";
+import type { OpenOptions, Repository } from "../repo/repository.ts";
+import type { Listener, Reporter } from "../report/events.ts";
+
+export interface GlobalFlags {
+  path?: string;
+  home?: string;
+  json?: boolean;
+}
+
+/** What every command is handed. It loads nothing until asked, which keeps `--help` quick. */
+export class Cli {
+  /** The caller's directory, also under `deno task`. */
+  readonly cwd: string = Deno.env.get("INIT_CWD") && Deno.env.get("HYVE_TASK")
+    ? Deno.env.get("INIT_CWD")!
+    : Deno.cwd();
+  readonly #interrupt = new AbortController();
+  /** Aborted by the first Ctrl-C or SIGTERM. The second ends the process at once. */
+  readonly signal: AbortSignal = this.#interrupt.signal;
+  /** Set by a command that fails without throwing. An interrupt gives 130 if this is not set. */
+  exitCode: number | undefined;
+  #reporter: Promise<Reporter> | undefined;
+
+  constructor(
+    readonly flags: () => GlobalFlags,
+    readonly builtins: () => Promise<readonly Plugin[]>,
+  ) {}
+
+  /** `--home`, else `HYVE_HOME`, else `~/.hyve`. */
+  get home(): string {
+    const home = this.flags().home || Deno.env.get("HYVE_HOME");
+    return home ? this.resolve(home) : `${Deno.env.get("HOME") ?? ""}/.hyve`;
+  }
+
+  /** A path that the user typed, made absolute. */
+  resolve(path: string): string {
+    return path.startsWith("/") ? path : `${this.cwd}/${path}`;
+  }
+
+  interrupt(reason: Error): void {
+    this.#interrupt.abort(reason);
+  }
+
+  /**
+   * The one reporter of this command. By default it prints events as text, or with `--json`, its
+   * warnings and errors as text. The first caller may choose other listeners.
+   */
+  reporter(...listeners: Listener[]): Promise<Reporter> {
+    return this.#reporter ??= (async () => {
+      const [{ createReporter }, { defaultListener }] = await Promise.all([
+        import("../report/reporter.ts"),
+        import("./output.ts"),
+      ]);
+      return createReporter(...listeners.length > 0 ? listeners : [defaultListener(this.flags())]);
+    })();
+  }
+
+  async repository(options: Partial<OpenOptions> = {}): Promise<Repository> {
+    const [{ openRepository }, builtins, reporter] = await Promise.all([
+      import("../repo/repository.ts"),
+      this.builtins(),
+      options.reporter ?? this.reporter(),
+    ]);
+    const { cwd, home, signal } = this;
+    const { path } = this.flags();
+    const where = path === undefined ? undefined : this.resolve(path);
+    return openRepository({ path: where, cwd, home, builtins, reporter, signal, ...options });
+  }
+
+  /** Prints a command's result: `value` with `--json`, else `text`. */
+  print(value: unknown, text: string): void {
+    const output = this.flags().json ? JSON.stringify(value, null, 2) : text;
+    if (output) write(Deno.stdout, output.endsWith("\n") ? output : `${output}\n`);
+  }
+}
+
+/** The examples that end a command's help: `.addHelpText("after", examples("hyve diff"))`. */
+export function examples(...commands: string[]): string {
+  const title = commands.length === 1 ? "Example" : "Examples";
+  return `\n${title}:\n${commands.map((command) => `  $ ${command}`).join("\n")}`;
+}
+
+/** Aligned columns. The first row is the heading. */
+export function table(rows: readonly (readonly string[])[]): string {
+  const widths = rows[0]?.map((_, at) => Math.max(...rows.map((row) => row[at]?.length ?? 0)));
+  return rows
+    .map((row) => row.map((cell, at) => cell.padEnd(widths?.[at] ?? 0)).join("  ").trimEnd())
+    .join("\n");
+}
+
+/** For a repeatable `--set KEY=VALUE`: `.option("--set <key=value>", "…", collectPair, {})`. */
+export function collectPair(
+  pair: string,
+  pairs: Record<string, string>,
+): Record<string, string> {
+  const at = pair.indexOf("=");
+  if (at < 1) throw new Error(`Cannot read "--set ${pair}": expected KEY=VALUE`);
+  return { ...pairs, [pair.slice(0, at)]: pair.slice(at + 1) };
+}
+
+/** A reader that has gone away, as in `hyve reconcile | head`, must not stop a run half way. */
+export function write(stream: { writeSync(bytes: Uint8Array): number }, text: string): void {
+  let rest = new TextEncoder().encode(text);
+  while (rest.length > 0) {
+    try {
+      rest = rest.subarray(stream.writeSync(rest));
+    } catch (error) {
+      if (!(error instanceof Deno.errors.WouldBlock)) return;
+    }
+  }
+}

@@ -1,0 +1,85 @@
+import { Command, CommanderError } from "@commander-js/extra-typings";
+import manifest from "../../deno.json" with { type: "json" };
+import { Interrupted, problemsOf } from "../model/errors.ts";
+import type { Plugin } from "../plugin/mod.ts";
+import { Cli, examples, type GlobalFlags, write } from "./cli.ts";
+import * as cluster from "./cluster.ts";
+import * as completions from "./completions.ts";
+import * as context from "./context.ts";
+import * as controller from "./controller.ts";
+import * as init from "./init.ts";
+import * as module from "./module.ts";
+import * as plugin from "./plugin.ts";
+import * as reconcile from "./reconcile.ts";
+import * as serve from "./serve.ts";
+import * as template from "./template.ts";
+import * as tools from "./tools.ts";
+import * as validate from "./validate.ts";
+import * as workflow from "./workflow.ts";
+
+const GROUPS = [
+  init,
+  reconcile,
+  validate,
+  cluster,
+  template,
+  module,
+  workflow,
+  plugin,
+  context,
+  serve,
+  controller,
+  tools,
+  completions,
+];
+const INTERRUPTED = 130;
+
+type Builtins = () => Promise<readonly Plugin[]>;
+
+export function createProgram(builtins: Builtins): { program: Command; cli: Cli } {
+  const program = new Command();
+  program.name("hyve")
+    .description("Keep Kubernetes clusters, and what runs on them, equal to a directory of YAML.")
+    .version(manifest.version, "--version", "print the version")
+    .option("-p, --path <dir>", "the repository (default: the nearest one, else the context)")
+    .option("--home <dir>", "where caches and contexts are kept (default: $HYVE_HOME or ~/.hyve)")
+    .option("--json", "print JSON")
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({
+      writeOut: (text) => write(Deno.stdout, text),
+      writeErr: (text) => write(Deno.stderr, text),
+    })
+    .addHelpText("after", examples("hyve init", "hyve diff", "hyve reconcile"))
+    .exitOverride();
+  const cli = new Cli(() => program.opts() as GlobalFlags, builtins);
+  for (const group of GROUPS) group.register(program, cli);
+  return { program, cli };
+}
+
+/** Runs one command line, and gives the exit status. */
+export async function main(args: string[], builtins: Builtins): Promise<number> {
+  const { program, cli } = createProgram(builtins);
+  program.hook("preAction", () => listenForInterrupts(cli));
+  try {
+    await program.parseAsync(args, { from: "user" });
+    return cli.exitCode ?? (cli.signal.aborted ? INTERRUPTED : 0);
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode;
+    const { emit } = await cli.reporter();
+    for (const problem of problemsOf(error)) emit({ type: "error", ...problem });
+    if (Deno.env.get("HYVE_DEBUG") && error instanceof Error) {
+      write(Deno.stderr, `${error.stack}\n`);
+    }
+    return cli.signal.aborted ? INTERRUPTED : 1;
+  }
+}
+
+function listenForInterrupts(cli: Cli): void {
+  for (const signal of ["SIGINT", "SIGTERM"] as const) {
+    Deno.addSignalListener(signal, () => {
+      if (cli.signal.aborted) Deno.exit(INTERRUPTED);
+      write(Deno.stderr, "\nStopping. Press Ctrl-C again to stop at once.\n");
+      cli.interrupt(new Interrupted());
+    });
+  }
+}

@@ -1,0 +1,90 @@
+import type { Variables } from "../model/config.ts";
+import type { Comparison, IgnoreRule, KubeObject, ListQuery, ObjectRef } from "../plugin/mod.ts";
+import type { Reporter } from "../report/events.ts";
+
+/** A kubeconfig with one context, which is current, and no relative path. */
+export interface Kubeconfig {
+  text: string;
+  /** The context's namespace, else `default`. */
+  namespace: string;
+}
+
+export interface ConnectOptions {
+  kubeconfig: Kubeconfig;
+  /** The environment of kubectl and its credential plugins. */
+  variables: Variables;
+  /** The deadline of one request. */
+  timeoutMs: number;
+  /** Where objects that were verified as in sync are remembered. Without it, all are checked. */
+  memory?: {
+    file: string; /** False for `--no-cache`: write it, but do not read it. */
+    trusted: boolean;
+  };
+  signal: AbortSignal;
+  /** Gets the server's warnings, what a wait is waiting for, and each Secret value seen. */
+  reporter: Reporter;
+}
+
+export interface Connection extends AsyncDisposable {
+  reader: KubeReader;
+  writer: KubeWriter;
+  /** A private file with the kubeconfig, for Helm and other commands. */
+  kubeconfigPath: string;
+}
+
+/**
+ * Sees every write made through the same connection. Calls may overlap: the reader bounds its own
+ * requests, and shares lists between the calls that are made together.
+ */
+export interface KubeReader {
+  readonly defaultNamespace: string;
+  get(ref: ObjectRef): Promise<KubeObject | undefined>;
+  list(query: ListQuery): Promise<KubeObject[]>;
+  /**
+   * Finds a tracked object under whatever version its kind is served now, and without a namespace
+   * if the kind has none. `undefined` when it, its namespace or its CRD is certainly gone.
+   */
+  find(ref: ObjectRef): Promise<KubeObject | undefined>;
+  /**
+   * Fills in `namespace` where a namespaced object names none, and drops it from the others.
+   * `declared` holds the cycle's other objects, whose CRDs tell the scope of unserved kinds.
+   */
+  locate(
+    objects: readonly KubeObject[],
+    namespace: string,
+    declared: readonly KubeObject[],
+  ): Promise<KubeObject[]>;
+  /** Compares located objects, in order. A refusal is `rejected`; a failure to ask rejects. */
+  compare(objects: readonly KubeObject[], options: CompareOptions): Promise<Comparison[]>;
+  /** Drops what was read so far, since something else, such as Helm, has written. */
+  refresh(): void;
+}
+
+export interface CompareOptions {
+  ignore: readonly IgnoreRule[];
+  /** Try absent objects in a dry run too. A real run learns the same by applying them. */
+  verifyCreates: boolean;
+  /** Namespaces and CRDs that would be applied first. What needs them gets a `note`, not an error. */
+  expected: readonly KubeObject[];
+  /** Another tool writes these objects, so no takeover of fields is predicted. */
+  foreign: boolean;
+  /** How long a webhook that is not yet answering is retried. */
+  timeoutMs: number;
+}
+
+export interface KubeWriter {
+  /**
+   * Applies located objects in a working order, waits for CRDs, and gives the server's replies in
+   * the order of `objects`.
+   */
+  apply(objects: readonly KubeObject[], options: ApplyOptions): Promise<KubeObject[]>;
+  /** Rejects at the deadline, naming each object that is not ready and why. */
+  waitUntilReady(objects: readonly ObjectRef[], timeoutMs: number): Promise<void>;
+  /** Deletes with the UID as a precondition, and waits until the object is gone. */
+  delete(ref: ObjectRef & { uid?: string }, timeoutMs: number): Promise<void>;
+}
+
+export interface ApplyOptions {
+  ignore: readonly IgnoreRule[];
+  timeoutMs: number;
+}

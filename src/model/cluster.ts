@@ -1,0 +1,65 @@
+import type { IgnoreRule } from "../plugin/mod.ts";
+import type { Location } from "./errors.ts";
+import type { ClusterState } from "./state.ts";
+
+export const HOOKS = [
+  "beforeCreate",
+  "onCreate",
+  "afterCreate",
+  "onDelete",
+  "afterDelete",
+  "preReconcile",
+] as const;
+export type Hook = typeof HOOKS[number];
+
+/** A workflow of the repository, or one in a source. */
+export type HookEntry = { name: string } | { source: string; path?: string };
+
+export interface DriverReference {
+  source: string;
+  /** As written; absent means `latest`. */
+  version?: string;
+}
+
+/** An entry that has only a name reads as `source: resource:<name>`. */
+export const NAMED_RESOURCE_PREFIX = "resource:";
+
+/** One item of `spec.resources`. */
+export interface ResourceEntry {
+  name: string;
+  /** The key that selects the kind, such as `helm`. */
+  kind: string;
+  /** The value under that key, parsed by the kind's schema. Unchecked when `delete` is set. */
+  spec: unknown;
+  delete: boolean;
+  namespace?: string;
+  values?: Record<string, string>;
+  ignore: IgnoreRule[];
+  wait: boolean;
+  timeoutMs?: number;
+  location?: Location;
+}
+
+/** A definition of either dialect, checked and in one shape. */
+export interface Cluster {
+  name: string;
+  labels: Record<string, string>;
+  region: string;
+  /** Absent only for a `primary`. */
+  driver?: DriverReference;
+  params: Record<string, string>;
+  hooks: Record<Hook, HookEntry[]>;
+  resources: ResourceEntry[];
+  delete: boolean;
+  pause: boolean;
+  expiresAt?: Date;
+  dependsOn: string[];
+  mgmtCluster?: string;
+  runnerImage?: string;
+  /** `access.method: primary`: the cluster that hosts the controller. */
+  primary: boolean;
+  /** State that the older dialect kept in the definition. A state file overrides it. */
+  inlineState?: ClusterState;
+  /** Where it is defined, for messages: a path from the repository's root, or an object's name. */
+  origin: string;
+}

@@ -1,0 +1,37 @@
+/** Environment variables by name. */
+export type Variables = Readonly<Record<string, string>>;
+
+/** `timeouts` of hyve.yaml, in milliseconds. */
+export interface Timeouts {
+  /** create, delete, scale, and a workflow step that sets none. */
+  operation: number;
+  /** status, auth and describe. */
+  query: number;
+  git: number;
+  /** An entry that sets no `timeout`: Helm, readiness and deletion. */
+  resource: number;
+  /** One request to an API server. */
+  api: number;
+}
+
+export const DEFAULT_TIMEOUTS: Timeouts = {
+  operation: 3_600_000,
+  query: 300_000,
+  git: 300_000,
+  resource: 300_000,
+  api: 60_000,
+};
+
+/** hyve.yaml, with its defaults filled in. */
+export interface Config {
+  reconcile: {
+    strictDelete: boolean;
+    strictResourceDelete: boolean;
+    mode: "local" | "cicd";
+    concurrency?: number;
+  };
+  env: { file?: string };
+  server: { port?: number; [other: string]: unknown };
+  plugins: string[];
+  timeouts: Timeouts;
+}

@@ -1,0 +1,58 @@
+import type { KubeObject, ObjectRef } from "../plugin/mod.ts";
+
+export const FIELD_MANAGER = "hyve";
+
+export function refOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectRef {
+  return { apiVersion, kind, ...(namespace && { namespace }), name };
+}
+
+/** Empty for the core group. */
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+}
+
+/** The same for one object under every version of its kind. */
+export function identity({ apiVersion, kind, namespace, name }: ObjectRef): string {
+  return `${groupOf(apiVersion)}/${kind}/${namespace ?? ""}/${name}`;
+}
+
+/** `Deployment shop/web`, for messages. */
+export function describeObject({ kind, namespace, name }: Omit<ObjectRef, "apiVersion">): string {
+  return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+}
+
+type Typed = Pick<ObjectRef, "apiVersion" | "kind">;
+
+export function isSecret({ apiVersion, kind }: Typed): boolean {
+  return kind === "Secret" && apiVersion === "v1";
+}
+
+export function isNamespace({ apiVersion, kind }: Typed): boolean {
+  return kind === "Namespace" && apiVersion === "v1";
+}
+
+export function isCrd({ apiVersion, kind }: Typed): boolean {
+  return kind === "CustomResourceDefinition" && groupOf(apiVersion) === "apiextensions.k8s.io";
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** What a Secret holds, as written and decoded. Nothing for any other object. */
+export function secretValues(object: KubeObject): string[] {
+  if (!isSecret(object)) return [];
+  const values = (field: unknown): string[] =>
+    (isRecord(field) ? Object.values(field) : [field ?? ""])
+      .map((value) => typeof value === "string" ? value : JSON.stringify(value));
+  const encoded = values(object.data);
+  return [...values(object.stringData), ...encoded, ...encoded.map(decodeBase64)].filter(Boolean);
+}
+
+function decodeBase64(text: string): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(Uint8Array.fromBase64(text));
+  } catch {
+    return ""; // Bytes that are not text can only be printed in their encoded form.
+  }
+}

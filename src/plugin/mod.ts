@@ -1,0 +1,330 @@
+/**
+ * The contract between Hyve and its plugins. It holds types only, so a plugin needs no import at
+ * run time. Everything here keeps working in every later release.
+ *
+ * To fail, throw an `Error` that says what is wrong and what to do. Put a tool's or server's own
+ * words in its `cause`. The host adds the cluster and the resource.
+ *
+ * @module
+ */
+import type * as z from "zod";
+
+export interface Plugin {
+  api: 1;
+  name: string;
+  setup(host: PluginHost): void | Promise<void>;
+}
+
+export interface PluginHost {
+  /** The host's zod 4. */
+  z: typeof z;
+  objectKind<Spec>(kind: ObjectKind<Spec>): void;
+  managedKind<Spec, Receipt extends Json>(kind: ManagedKind<Spec, Receipt>): void;
+  runner(runner: Runner): void;
+  module(module: Module): void;
+}
+
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+
+// Kubernetes objects
+
+export interface KubeObject {
+  apiVersion: string;
+  kind: string;
+  metadata: {
+    name: string;
+    namespace?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+    [field: string]: unknown;
+  };
+  [field: string]: unknown;
+}
+
+export interface ObjectRef {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+}
+
+/** A field that others own. A rule without `kind` or `name` holds for every one. */
+export interface IgnoreRule {
+  kind?: string;
+  name?: string;
+  /** A JSON pointer, such as `/spec/replicas`. */
+  path: string;
+}
+
+/** One thing that would be created, updated or deleted, in Kubernetes or elsewhere. */
+export interface Change {
+  action: "create" | "update" | "delete";
+  /** Only for a Kubernetes object. */
+  apiVersion?: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+  fields?: FieldChange[];
+  /** What a reader should know, such as why the change could not be verified. */
+  note?: string;
+}
+
+/** `before` is absent for an added field, and `after` for a removed one. */
+export interface FieldChange {
+  path: string;
+  before?: Json;
+  after?: Json;
+  /** The other field manager that wrote the live value. */
+  manager?: string;
+}
+
+// Resource kinds
+
+/** A kind that is a list of Kubernetes objects. The host compares, applies, tracks and prunes. */
+export interface ObjectKind<Spec> {
+  /** The key that selects this kind in an entry. */
+  key: string;
+  /** Parses the value under that key. */
+  schema: z.ZodType<Spec>;
+  /** What `ctx.run` may start, as leading words: `[["kubectl", "kustomize"]]`. */
+  commands?: string[][];
+  render(spec: Spec, ctx: Reader): Rendered | Promise<Rendered>;
+}
+
+/**
+ * The objects, alone or with the text whose hash tells a changed configuration. That hash is
+ * committed, so the text must hold no secret.
+ */
+export type Rendered = KubeObject[] | { objects: KubeObject[]; config: string };
+
+/** A kind that does its own comparing and writing, such as a Helm release or a DNS record. */
+export interface ManagedKind<Spec, Receipt extends Json> {
+  key: string;
+  schema: z.ZodType<Spec>;
+  /** What `ctx.run` may start while planning. They must change nothing. */
+  commands?: string[][];
+  /** Reads only. `previous` is the receipt last saved for this entry. */
+  plan(spec: Spec, ctx: Reader, previous: Json | undefined): Plan<Receipt> | Promise<Plan<Receipt>>;
+  /** Must succeed when the thing is already gone. An orphan has no spec, only its receipt. */
+  remove(receipt: NoInfer<Receipt>, writer: Writer): void | Promise<void>;
+}
+
+export interface Plan<Receipt extends Json> {
+  /** Names the thing among all of its kind on this cluster. When it changes, the old is an orphan. */
+  id: string;
+  /** Hashed to tell a changed configuration. The hash is committed, so leave secrets out. */
+  config: Json;
+  /** The configuration changed in a way that `config` cannot show, such as a variable's value. */
+  configChanged?: boolean;
+  /** What `apply` would change. Empty when the live thing is as declared. */
+  changes: Change[];
+  /** The Kubernetes objects that it owns once applied, as `kube.compare` returns them. */
+  objects?: KubeObject[];
+  /** Saved in the state file before `apply` runs, so it must hold no secret. */
+  receipt: Receipt;
+  /** Runs when something changed. A returned receipt replaces the first. */
+  apply(writer: Writer): Receipt | void | Promise<Receipt | void>;
+}
+
+/** What readers and writers share. */
+export interface Context {
+  /** The entry's name. */
+  readonly name: string;
+  readonly cluster: ClusterFacts;
+  /** The namespace of the cluster's auth context, else `default`. */
+  readonly defaultNamespace: string;
+  /** The entry's `timeout`, else the repository's. */
+  readonly timeoutMs: number;
+  /** Aborted when the run is interrupted. */
+  readonly signal: AbortSignal;
+  /** A variable of the process or of `.env`. */
+  variable(name: string): string | undefined;
+  /** The same, and its value is hidden in all output from now on. */
+  secret(name: string): string | undefined;
+  /** Hides a value, and its base64, in all output from now on. */
+  conceal(value: string): void;
+  warn(message: string): void;
+  /** Says what a slow step is doing. */
+  progress(message: string): void;
+  /** A new private directory, removed when the cluster's cycle ends. */
+  temporaryDirectory(): Promise<string>;
+}
+
+export interface ClusterFacts {
+  readonly name: string;
+  readonly region: string;
+  readonly params: Readonly<Record<string, string>>;
+}
+
+/** Given to `render` and `plan`, which also run in a dry run. It has no way to write. */
+export interface Reader extends Context {
+  /** The entry's `namespace`. */
+  readonly namespace: string | undefined;
+  readonly values: Readonly<Record<string, string>> | undefined;
+  readonly ignore: readonly IgnoreRule[];
+  readonly wait: boolean;
+  /** The user allows taking over work that another run left half done (`--recover-helm`). */
+  readonly recover: boolean;
+  readonly kube: KubeReads;
+  /** A private directory that outlives the run, for downloads. Keep no secret in it. */
+  readonly cacheDirectory: string;
+  /** Replaces each `${NAME}`, by default from the variables. One error names all that are unset. */
+  expand(text: string, lookup?: (name: string) => string | undefined): string;
+  /** Reads a file of the repository (`./web.yaml`) or of a git source. */
+  readFile(source: string): Promise<SourceFile>;
+  /** The absolute path of a directory of the repository or of a git source. */
+  directory(source: string): Promise<string>;
+  /** Reads manifest text as kubectl would. The values of its Secrets are concealed. */
+  parseObjects(text: string, origin: string): KubeObject[];
+  /** Does `work` once a run, however many clusters and entries of this kind ask for `key`. */
+  once<T>(key: string, work: () => Promise<T>): Promise<T>;
+  /** Runs one of the kind's declared `commands`. */
+  run(command: string[], options?: CommandOptions): Promise<CommandResult>;
+}
+
+/** Given only to `apply` and `remove`. */
+export interface Writer extends Context {
+  readonly kube: KubeReads & KubeWrites;
+  /** Runs any command. */
+  exec(command: string[], options?: CommandOptions): Promise<CommandResult>;
+}
+
+export interface SourceFile {
+  text: string;
+  /** Its name, for messages. */
+  origin: string;
+}
+
+/** A command runs in the repository's root with the variables, and this cluster's `KUBECONFIG`. */
+export interface CommandOptions {
+  /** Added to the environment. `undefined` removes a variable. */
+  env?: Record<string, string | undefined>;
+  stdin?: string;
+  cwd?: string;
+  /** By default, the context's. */
+  timeoutMs?: number;
+}
+
+export interface CommandResult {
+  code: number;
+  stdout: string;
+  stderr: string;
+}
+
+export interface KubeReads {
+  /** `undefined` only when the server says that the object does not exist. */
+  get(ref: ObjectRef): Promise<KubeObject | undefined>;
+  list(query: ListQuery): Promise<KubeObject[]>;
+  /**
+   * What applying would change, with Secrets masked and the entry's `ignore` rules honoured.
+   * `namespace` is for the namespaced objects that name none.
+   */
+  compare(objects: KubeObject[], namespace?: string): Promise<Comparison[]>;
+}
+
+export interface ListQuery {
+  apiVersion: string;
+  kind: string;
+  /** Absent for all namespaces. */
+  namespace?: string;
+  labelSelector?: string;
+}
+
+export interface Comparison {
+  /** The object with its namespace settled. */
+  object: KubeObject;
+  /** The same, with ignored fields holding their live values: what should be written. */
+  toApply: KubeObject;
+  /** Absent when the object does not exist. */
+  uid?: string;
+  /** Absent when the live object is as declared. */
+  change?: Change;
+  /** Why the server refused to try it. Whether it drifted is then unknown. */
+  rejected?: string;
+}
+
+export interface KubeWrites {
+  /** Server-side apply, honouring the entry's `ignore` rules. The host does not track these. */
+  apply(objects: KubeObject[], namespace?: string): Promise<void>;
+  /** Succeeds when the object is already gone. */
+  delete(ref: ObjectRef): Promise<void>;
+}
+
+// Modules
+
+export type Operation = "status" | "create" | "delete" | "auth" | "scale" | "describe";
+
+/** Turns one form of operation file into a plain script, which the host runs here or in a Job. */
+export interface Runner {
+  /** With the dot, or empty for a file that has none. */
+  extension: string;
+  /** Tells runners of `.yaml` apart, by the document's `kind`. */
+  kind?: string;
+  script(file: OperationFile): OperationScript;
+}
+
+export interface OperationFile {
+  readonly operation: Operation;
+  /** Its name in the module's directory, which a script knows as `$HYVE_MODULE_DIR`. */
+  readonly name: string;
+  readonly text: string;
+  /** The auth method that the user asked for. */
+  readonly method: string | undefined;
+  /** Reads the file as YAML. Errors give file, line and column. */
+  parse<T>(schema: z.ZodType<T>): T;
+}
+
+export interface OperationScript {
+  /** Text for `/bin/sh`. When absent, the file itself is the script. */
+  text?: string;
+  /** Programs that it probably needs. A missing one is a warning. */
+  deps?: string[];
+  /** For auth: it promises to fill `$KUBECONFIG`, so `~/.kube/config` is never looked at. */
+  exportsKubeconfig?: boolean;
+}
+
+export type Status = "NOT_FOUND" | "ACTIVE" | "FAILED" | "CREATING" | "UPDATING" | "DELETING";
+
+/** A driver in TypeScript: `driver.source: plugin:<name>`. Without `create`, it is auth-only. */
+export interface Module {
+  name: string;
+  /** Throw when the provider cannot be reached: NOT_FOUND must be certain. */
+  status?(ctx: ModuleContext): Status | Promise<Status>;
+  create?(ctx: CreateContext): void | Promise<void>;
+  delete?(ctx: ModuleContext): void | Promise<void>;
+  scale?(ctx: ModuleContext): void | Promise<void>;
+  auth?(ctx: ModuleContext): Credentials | Promise<Credentials>;
+  /** Reports a live cluster's params and outputs, for `hyve cluster adopt`. */
+  describe?(ctx: ModuleContext): Description | Promise<Description>;
+}
+
+export interface ModuleContext extends ClusterFacts {
+  /** What `create` recorded. */
+  readonly outputs: Readonly<Record<string, string>>;
+  /** The text of the management cluster's kubeconfig, if there is one. */
+  readonly mgmtKubeconfig: string | undefined;
+  readonly signal: AbortSignal;
+  variable(name: string): string | undefined;
+  /** The same, and its value is hidden in all output from now on. */
+  secret(name: string): string | undefined;
+  log(line: string): void;
+  /** Runs a program on this machine, in the repository's root. Refused in cluster mode. */
+  exec(command: string[], options?: CommandOptions): Promise<CommandResult>;
+}
+
+export interface CreateContext extends ModuleContext {
+  /** Stores an output at once, so that it survives a crash. */
+  output(key: `HYVE_${string}`, value: string): Promise<void>;
+}
+
+export interface Credentials {
+  /** The text of a kubeconfig. */
+  kubeconfig: string;
+  /** By default its current context, else its only one. */
+  context?: string;
+}
+
+export interface Description {
+  params?: Record<string, string>;
+  outputs?: Record<`HYVE_${string}`, string>;
+}

@@ -1,0 +1,109 @@
+import type { Connection, ConnectOptions } from "../kube/contract.ts";
+import type { Cluster, DriverReference, HookEntry } from "../model/cluster.ts";
+import type { Timeouts, Variables } from "../model/config.ts";
+import type { Problem } from "../model/errors.ts";
+import type { ClusterState } from "../model/state.ts";
+import type { Workflow } from "../model/workflow.ts";
+import type { Executor } from "../module/executor.ts";
+import type { SourceFile } from "../plugin/mod.ts";
+import type { Registry } from "../plugin/registry.ts";
+import type { Reporter } from "../report/events.ts";
+
+export interface DefinitionSet {
+  clusters: Cluster[];
+  /** Definitions that cannot be used. `name` is absent when not even that could be read. */
+  broken: { name?: string; origin: string; problems: readonly Problem[] }[];
+  warnings: { cluster?: string; problem: Problem }[];
+}
+
+/** What is wanted, and the files that it refers to. */
+export interface DefinitionReads {
+  list(): Promise<DefinitionSet>;
+  /**
+   * Finds what a `dependsOn` or `mgmtCluster` refers to, when no listed cluster has that exact
+   * name. The result need not be a listed one.
+   */
+  resolve?(reference: string, from: Cluster): Cluster | undefined;
+  module(driver: DriverReference, cluster: Cluster): Promise<string>;
+  workflow(entry: HookEntry, cluster: Cluster): Promise<Workflow>;
+  /** A path, a git source, or a named resource (`NAMED_RESOURCE_PREFIX`). */
+  file(source: string, cluster: Cluster): Promise<SourceFile>;
+  directory(source: string, cluster: Cluster): Promise<string>;
+}
+
+/** Both writes succeed when they have already been done. */
+export interface Definitions extends DefinitionReads {
+  /** Removes an entry that is marked `delete: true`, and nothing else. */
+  dropEntry(cluster: Cluster, entry: string): Promise<void>;
+  forget(cluster: Cluster): Promise<void>;
+}
+
+export interface StateReads {
+  /** Every cluster that has a stored state. */
+  names(): Promise<string[]>;
+  /** `undefined` only if none is stored. A damaged state, or one of a later version, rejects. */
+  load(name: string): Promise<ClusterState | undefined>;
+}
+
+export interface StateStore extends StateReads {
+  /** Atomic and durable. The engine never overlaps two saves of one cluster. */
+  save(name: string, state: ClusterState): Promise<void>;
+  /** Copies the stored state somewhere safe, and says where. */
+  archive(name: string): Promise<string | undefined>;
+  remove(name: string): Promise<void>;
+  /** Excludes other runs, or rejects naming the holder. */
+  lock(): Promise<AsyncDisposable>;
+}
+
+export interface Environment {
+  /** What definitions, plugins and scripts see. */
+  variables: Variables;
+  /** The environment of kubectl, Helm and plugins' commands. In local mode, the same. */
+  toolVariables: Variables;
+}
+
+/** All that a dry run is given. */
+export interface Planner {
+  definitions: DefinitionReads;
+  state: StateReads;
+  executor: Executor;
+  environment: Environment;
+  connect(options: ConnectOptions): Promise<Connection>;
+  registry: Registry;
+  settings: Settings;
+  reporter: Reporter;
+  /** Aborted, with `Interrupted`, to stop the run. */
+  signal: AbortSignal;
+}
+
+export interface Engine extends Planner {
+  definitions: Definitions;
+  state: StateStore;
+}
+
+export interface Settings {
+  strictDelete: boolean;
+  strictResourceDelete: boolean;
+  /** When absent, 8 clusters run at once, but their creates, deletes, scales and hooks in turn. */
+  concurrency?: number;
+  timeouts: Timeouts;
+  /** Where commands run. */
+  root: string;
+  /** Private to this repository or tenant. Losing it costs only time. */
+  cacheDirectory: string;
+}
+
+export interface RunOptions {
+  /** With neither names nor a selector, every cluster runs. */
+  names?: readonly string[];
+  selector?: string;
+  concurrency?: number;
+  maxFailures?: number;
+  noCache?: boolean;
+  skipHooks?: boolean;
+  acceptCreate?: boolean;
+  recoverHelm?: boolean;
+  allowDeleteAll?: boolean;
+  /** Asked, with a stable key, about each orphan that a strict setting would remove now. */
+  confirmOrphan?(key: string): boolean;
+}

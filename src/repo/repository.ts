@@ -1,0 +1,56 @@
+import { join, resolve } from "node:path";
+import type { Config, Variables } from "../model/config.ts";
+import { sha256 } from "../model/hash.ts";
+import { loadPlugins } from "../plugin/loader.ts";
+import type { Plugin } from "../plugin/mod.ts";
+import { builtinRegistry, type Registry } from "../plugin/registry.ts";
+import type { Reporter } from "../report/events.ts";
+import { createSources, type Sources } from "../source/sources.ts";
+import { loadConfig, loadVariables } from "./config.ts";
+import { findRoot } from "./root.ts";
+
+/** A repository on disk, as one run sees it. A long-lived process opens it anew for each run. */
+export interface Repository {
+  root: string;
+  /** `HYVE_HOME`. */
+  home: string;
+  /** This repository's part of the home, for its caches, kubeconfigs and archived states. */
+  privateDirectory: string;
+  config: Config;
+  /** The process's environment over the `.env` file. */
+  variables: Variables;
+  registry: Registry;
+  sources: Sources;
+  reporter: Reporter;
+  signal: AbortSignal;
+}
+
+export interface OpenOptions {
+  /** `--path`. */
+  path?: string;
+  home: string;
+  cwd: string;
+  builtins: readonly Plugin[];
+  /** For commands that must work while a plugin is broken or not yet locked. */
+  skipPlugins?: boolean;
+  reporter: Reporter;
+  signal: AbortSignal;
+}
+
+export async function openRepository(options: OpenOptions): Promise<Repository> {
+  const { home, reporter, signal } = options;
+  const root = await Deno.realPath(resolve(await findRoot(options)));
+  const config = await loadConfig(root, reporter.emit);
+  const variables = { ...await loadVariables(root, config), HYVE_HOME: home };
+  const sources = createSources({
+    root,
+    cacheDirectory: join(home, "cache"),
+    variables,
+    timeoutMs: config.timeouts.git,
+    signal,
+  });
+  const registry = await builtinRegistry(options.builtins);
+  if (!options.skipPlugins) await loadPlugins(registry, config.plugins, sources);
+  const privateDirectory = join(home, "repositories", sha256(root).slice(0, 16));
+  return { root, home, privateDirectory, config, variables, registry, sources, reporter, signal };
+}

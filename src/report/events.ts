@@ -1,0 +1,61 @@
+import type { Problem } from "../model/errors.ts";
+import type { Change, Status } from "../plugin/mod.ts";
+
+export type DriftReason = "config changed" | "live drift" | "config changed + live drift";
+
+/** How a cluster's cycle ended. In a dry run, `changed` means that it would change. */
+export type Outcome = "in-sync" | "changed" | "deleted" | "waiting" | "skipped" | "failed";
+
+/**
+ * All that the engine has to say. Every view, and the exit status, is a fold over these. They are
+ * printed by `--json`, so their names and fields are kept for good.
+ */
+export type EventBody =
+  | { type: "run.started"; dryRun: boolean; clusters: string[] }
+  | { type: "run.finished"; dryRun: boolean; durationMs: number }
+  | { type: "cluster.started"; resources: string[] }
+  | { type: "cluster.status"; status: Status }
+  | { type: "cluster.finished"; outcome: Outcome; durationMs: number; reason?: string }
+  /** A step is an operation (`create`), or a hook (`onCreate`) with one of its workflows. */
+  | { type: "step.started"; step: string; workflow?: string }
+  | { type: "step.finished"; step: string; workflow?: string; durationMs: number }
+  /** A dry run skipped it. */
+  | { type: "step.planned"; step: string; workflow?: string }
+  | { type: "resource.unchanged" }
+  | { type: "resource.drifted"; dryRun: boolean; reason: DriftReason; changes: Change[] }
+  | { type: "resource.applied" }
+  /** Tracked but no longer declared, and left in place. `changes` is what a prune would do. */
+  | { type: "resource.orphaned"; changes: Change[] }
+  | { type: "resource.removed"; dryRun: boolean; cause: "delete" | "prune"; changes: Change[] }
+  | { type: "resources.checked"; dryRun: boolean; drifted: number; unchanged: number }
+  /** A line that a script wrote. */
+  | { type: "log"; step: string; line: string }
+  /** What a slow step is doing or waiting for. */
+  | { type: "progress"; message: string }
+  /** A result worth a line, such as why an object was kept. */
+  | { type: "notice"; message: string }
+  | ({ type: "warning" } & Problem)
+  | ({ type: "error" } & Problem);
+
+export interface Scope {
+  cluster?: string;
+  resource?: string;
+}
+
+/** An event as renderers see it: stamped and redacted. */
+export type Event = { v: 1; time: string } & Scope & EventBody;
+
+export type Emit = (event: Scope & EventBody) => void;
+export type Listener = (event: Event) => void;
+
+/** Made by `createReporter(...listeners)`. */
+export interface Reporter {
+  emit: Emit;
+  /** Hides a value, and its base64, in every later event. */
+  conceal(value: string): void;
+}
+
+/** A reporter whose events all belong to one cluster or resource. */
+export function scoped(reporter: Reporter, scope: Scope): Reporter {
+  return { conceal: reporter.conceal, emit: (event) => reporter.emit({ ...scope, ...event }) };
+}
