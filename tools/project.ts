@@ -37,7 +37,7 @@ export async function task(body: () => Promise<void>): Promise<void> {
 }
 
 /** A temporary directory that `await using` removes. */
-export async function scratchDirectory(): Promise<{ path: string } & AsyncDisposable> {
-  const path = await Deno.realPath(await Deno.makeTempDir({ prefix: "hyve-" }));
+export async function scratchDirectory(dir?: string): Promise<{ path: string } & AsyncDisposable> {
+  const path = await Deno.realPath(await Deno.makeTempDir({ dir, prefix: "hyve-" }));
   return { path, [Symbol.asyncDispose]: () => Deno.remove(path, { recursive: true }) };
 }

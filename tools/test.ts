@@ -55,7 +55,7 @@ await task(async () => {
     TMPDIR: scratch.path,
   };
 
-  const flags = ["--allow-all", "--no-check", "--parallel", `--junit-path=${report}`];
+  const flags = ["--permission-set=test", "--no-check", "--parallel", `--junit-path=${report}`];
   const tests = new Deno.Command(Deno.execPath(), { args: ["test", ...flags, ...args], env })
     .spawn();
   // Outlive the tests, to clean up after them.
