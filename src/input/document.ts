@@ -1,0 +1,148 @@
+import type * as z from "zod";
+import { InputError, type Location, type Problem } from "../model/errors.ts";
+import { conform, type Findings, pairsOf, type Path } from "./conform.ts";
+import { complaints, wordIssue } from "./issues.ts";
+import { SourceText } from "./source_text.ts";
+import { readText } from "./text.ts";
+import { type Node, parseTrees } from "./tree.ts";
+
+export type Warn = (problem: Problem) => void;
+
+/** More than this in one file would only bury the first. */
+const MOST_PROBLEMS = 100;
+
+/** Reads one YAML document. The error lists everything that is wrong with it. */
+export function parseDocument<T>(
+  text: string,
+  origin: string,
+  schema: z.ZodType<T>,
+  warn?: Warn,
+): T {
+  return new Document(text, origin).parse(schema, warn);
+}
+
+export async function readDocument<T>(
+  path: string,
+  origin: string,
+  schema: z.ZodType<T>,
+  warn?: Warn,
+): Promise<T> {
+  return parseDocument(await readText(path, origin), origin, schema, warn);
+}
+
+/** A document that is checked in several steps, and knows where each of its fields is. */
+export class Document {
+  /** Absent when the file is empty. */
+  readonly root: Node | undefined;
+  readonly #source: SourceText;
+  readonly #errors = new Map<string, Problem>();
+  readonly #warnings = new Map<string, Problem>();
+  readonly #findings: Findings;
+  #located = true;
+
+  /** Throws if the text is not YAML. */
+  constructor(text: string, readonly origin: string) {
+    const source = this.#source = new SourceText(text, origin);
+    const [root, second] = parseTrees(source);
+    if (second) {
+      const hint = "Move each further document to a file of its own.";
+      throw source.error(second.start, "The file has more than one YAML document", hint);
+    }
+    this.root = root;
+    this.#findings = {
+      source,
+      error: (...finding) => this.#record(this.#errors, ...finding),
+      warning: (...finding) => this.#record(this.#warnings, ...finding),
+    };
+  }
+
+  /** For JSON that is no file, such as a custom resource. Its problems have no location. */
+  static fromValue(value: unknown, origin: string): Document {
+    const document = new Document(JSON.stringify(value), origin);
+    document.#located = false;
+    return document;
+  }
+
+  /** Checks the whole against `schema`, and ends as `finish` does. */
+  parse<T>(schema: z.ZodType<T>, warn?: Warn): T {
+    const value = this.check(schema);
+    this.finish(warn);
+    return value as T;
+  }
+
+  /** The part at `path`, or `undefined` with its problems recorded. */
+  check<T>(schema: z.ZodType<T>, path: Path = []): T | undefined {
+    const node = this.node(path);
+    const input = node ? conform(node, schema, path, this.#findings) : this.root ? undefined : {};
+    // Compiling a parser costs more than it saves on a schema that is used a few times.
+    const result = schema.safeParse(input, { error: wordIssue, reportInput: true, jitless: true });
+    for (const issue of result.error?.issues.slice(0, MOST_PROBLEMS) ?? []) {
+      for (const found of complaints(issue, path)) this.fail(found.path, found.message, found.hint);
+    }
+    return result.data;
+  }
+
+  node(path: Path): Node | undefined {
+    const { node, depth } = this.#descend(path);
+    return depth === path.length ? node : undefined;
+  }
+
+  /** A scalar's text as written, whether or not the document is valid. */
+  text(path: Path): string | undefined {
+    const node = this.node(path);
+    return node?.type === "scalar" ? node.text : undefined;
+  }
+
+  /** Where a field is, or for one that is missing, the nearest around it. */
+  locate(path: Path): Location | undefined {
+    return this.#located ? this.#source.locate(this.#descend(path).offset) : undefined;
+  }
+
+  fail(path: Path, message: string, hint?: string): void {
+    this.#findings.error(this.#descend(path).offset, message, hint);
+  }
+
+  warn(path: Path, message: string, hint?: string): void {
+    this.#findings.warning(this.#descend(path).keyOffset, message, hint);
+  }
+
+  /** Hands over the warnings, then throws if there were errors. Both come in the file's order. */
+  finish(warn?: Warn): void {
+    if (warn) inOrder(this.#warnings).forEach((problem) => warn(problem));
+    const [first, ...rest] = inOrder(this.#errors);
+    if (first) throw new InputError([first, ...rest]);
+  }
+
+  #descend(path: Path): { node?: Node; depth: number; offset: number; keyOffset: number } {
+    let node = this.root;
+    let keyOffset = node?.start ?? 0;
+    let depth = 0;
+    for (const step of path) {
+      const pair = node?.type === "map"
+        ? pairsOf(node, this.#findings).get(String(step))
+        : undefined;
+      const next = node?.type === "list" ? node.items[Number(step)] : pair?.value;
+      if (!next) break;
+      node = next;
+      keyOffset = (pair?.key ?? next.alias ?? next).start;
+      depth++;
+    }
+    // A block's value starts on a later line, so its key is the better place to show.
+    const inline = node?.type === "scalar" && node.end > node.start && !node.text.includes("\n");
+    return { node, depth, keyOffset, offset: inline ? node!.start : keyOffset };
+  }
+
+  #record(list: Map<string, Problem>, offset: number, message: string, hint?: string): void {
+    if (list.size >= MOST_PROBLEMS) return;
+    const problem = this.#located
+      ? this.#source.error(offset, message, hint).problem
+      : { message: `${this.origin}: ${message}`, ...(hint && { hint }) };
+    list.set(`${offset} ${message}`, problem);
+  }
+}
+
+function inOrder(problems: Map<string, Problem>): Problem[] {
+  return [...problems.values()].sort(({ location: a }, { location: b }) =>
+    a && b ? a.line - b.line || a.column - b.column : 0
+  );
+}

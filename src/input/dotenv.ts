@@ -1,0 +1,57 @@
+import { SourceText } from "./source_text.ts";
+
+const BLANK = /(?:\s+|#.*|export[ \t]+\w+[ \t]*(?=\n|$))/y;
+const NAME = /(?:export[ \t]+)?([\w.-]+)[ \t]*(?:=|:(?=\s))/y;
+const LINE = /[^\n]*/y;
+const ESCAPES: Record<string, string> = { n: "\n", r: "\r", '"': '"', "\\": "\\", $: "$" };
+
+/** Reads a .env file. Nothing is expanded, and no error quotes the file. */
+export function parseDotenv(content: string, origin: string): Record<string, string> {
+  const text = content.replace(/\r\n?/g, "\n");
+  const source = new SourceText(text, origin, true);
+  const variables = new Map<string, string>();
+  let offset = 0;
+
+  const take = (pattern: RegExp): RegExpExecArray | null => {
+    pattern.lastIndex = offset;
+    const match = pattern.exec(text);
+    if (match) offset = pattern.lastIndex;
+    return match;
+  };
+
+  const quotedValue = (name: string, quote: string): string => {
+    const start = offset;
+    while (offset < text.length && text[offset] !== quote) {
+      offset += quote === '"' && text[offset] === "\\" ? 2 : 1;
+    }
+    const end = offset++;
+    if (end >= text.length) throw source.error(start - 1, `The quote of ${name} is not closed`);
+    if (!/^\s*(?:#|$)/.test(take(LINE)![0])) {
+      throw source.error(
+        end + 1,
+        `Text follows the closing quote of ${name}`,
+        'Put the whole value in double quotes, and write a quote inside it as \\".',
+      );
+    }
+    const value = text.slice(start, end);
+    return quote === "'" ? value : value.replace(/\\(.)/g, (all, char) => ESCAPES[char] ?? all);
+  };
+
+  const nul = text.indexOf("\0");
+  if (nul >= 0) throw source.error(nul, "A variable cannot hold a NUL character");
+  while (offset < text.length) {
+    if (take(BLANK)) continue;
+    const name = take(NAME)?.[1];
+    if (name === undefined) {
+      throw source.error(offset, "Expected NAME=value", "Quote a value that has several lines.");
+    }
+    const quote = take(/[ \t]*(["'])/y)?.[1];
+    variables.set(name, quote ? quotedValue(name, quote) : bareValue(take(LINE)![0]));
+  }
+  return Object.fromEntries(variables);
+}
+
+/** A `#` starts a comment only after a space. */
+function bareValue(line: string): string {
+  return line.split(/[ \t]#/, 1)[0]!.trim();
+}

@@ -1,0 +1,26 @@
+import { HyveError } from "../model/errors.ts";
+
+const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)\}/g;
+
+/** Replaces each `${NAME}`, once: a value is never scanned. `$${` gives a literal `${`. */
+export function expand(text: string, lookup: (name: string) => string | undefined): string {
+  const unset = new Set<string>();
+  const expanded = text.replace(REFERENCE, (_match, name: string | undefined) => {
+    if (name === undefined) return "${";
+    const value = lookup(name);
+    // A lookup in a plain object finds a function under a name such as "constructor".
+    if (typeof value === "string") return value;
+    unset.add(name);
+    return "";
+  });
+  if (unset.size === 0) return expanded;
+  const names = [...unset].map((name) => `"${name}"`).join(", ");
+  const [first] = unset;
+  throw new HyveError(
+    unset.size === 1 ? `variable ${names} is not set` : `variables ${names} are not set`,
+    {
+      hint: `Set ${unset.size === 1 ? "it" : "them"} in the environment or in .env. ` +
+        `For the literal text, write $\${${first}}.`,
+    },
+  );
+}
