@@ -2,6 +2,8 @@ import type { Plugin } from "../plugin/mod.ts";
 import type { OpenOptions, Repository } from "../repo/repository.ts";
 import type { Listener, Reporter } from "../report/events.ts";
 
+export { table } from "../report/table.ts";
+
 export interface GlobalFlags {
   path?: string;
   home?: string;
@@ -78,14 +80,6 @@ export class Cli {
 export function examples(...commands: string[]): string {
   const title = commands.length === 1 ? "Example" : "Examples";
   return `\n${title}:\n${commands.map((command) => `  $ ${command}`).join("\n")}`;
-}
-
-/** Aligned columns. The first row is the heading. */
-export function table(rows: readonly (readonly string[])[]): string {
-  const widths = rows[0]?.map((_, at) => Math.max(...rows.map((row) => row[at]?.length ?? 0)));
-  return rows
-    .map((row) => row.map((cell, at) => cell.padEnd(widths?.[at] ?? 0)).join("  ").trimEnd())
-    .join("\n");
 }
 
 /** For a repeatable `--set KEY=VALUE`: `.option("--set <key=value>", "…", collectPair, {})`. */

@@ -51,7 +51,6 @@ const recordedClusterSchema = z.looseObject({
   dependsOn: z.array(z.string()).optional(),
   mgmtCluster: z.string().optional(),
   runnerImage: z.string().optional(),
-  paused: z.boolean().optional(),
 });
 
 export const stateSchema = z.looseObject({

@@ -97,6 +97,8 @@ export interface RunOptions {
   /** With neither names nor a selector, every cluster runs. */
   names?: readonly string[];
   selector?: string;
+  /** Left out, without making the run a partial one in which `strictDelete` does not act. */
+  except?: readonly string[];
   concurrency?: number;
   maxFailures?: number;
   noCache?: boolean;

@@ -7,6 +7,15 @@ export type DriftReason = "config changed" | "live drift" | "config changed + li
 export type Outcome = "in-sync" | "changed" | "deleted" | "waiting" | "skipped" | "failed";
 
 /**
+ * An operation (`create`), or a hook (`onCreate`) with one of its workflows. A dry run also plans
+ * `forget`: the removal of a cluster's definition and state.
+ */
+export interface Step {
+  step: string;
+  workflow?: string;
+}
+
+/**
  * All that the engine has to say. Every view, and the exit status, is a fold over these. They are
  * printed by `--json`, so their names and fields are kept for good.
  */
@@ -16,11 +25,10 @@ export type EventBody =
   | { type: "cluster.started"; resources: string[] }
   | { type: "cluster.status"; status: Status }
   | { type: "cluster.finished"; outcome: Outcome; durationMs: number; reason?: string }
-  /** A step is an operation (`create`), or a hook (`onCreate`) with one of its workflows. */
-  | { type: "step.started"; step: string; workflow?: string }
-  | { type: "step.finished"; step: string; workflow?: string; durationMs: number }
+  | ({ type: "step.started" } & Step)
+  | ({ type: "step.finished"; durationMs: number } & Step)
   /** A dry run skipped it. */
-  | { type: "step.planned"; step: string; workflow?: string }
+  | ({ type: "step.planned" } & Step)
   | { type: "resource.unchanged" }
   | { type: "resource.drifted"; dryRun: boolean; reason: DriftReason; changes: Change[] }
   | { type: "resource.applied" }
@@ -58,4 +66,16 @@ export interface Reporter {
 /** A reporter whose events all belong to one cluster or resource. */
 export function scoped(reporter: Reporter, scope: Scope): Reporter {
   return { conceal: reporter.conceal, emit: (event) => reporter.emit({ ...scope, ...event }) };
+}
+
+/** A step that only asks, and so runs in a dry run too. */
+export function isQuery({ step }: Step): boolean {
+  return step === "status" || step === "auth" || step === "describe";
+}
+
+/** Whether the event tells of something that is changed, or in a dry run would be. */
+export function isChange(event: EventBody): boolean {
+  if (event.type === "step.started" || event.type === "step.planned") return !isQuery(event);
+  if (event.type === "cluster.finished") return event.outcome === "deleted";
+  return event.type === "resource.drifted" || event.type === "resource.removed";
 }

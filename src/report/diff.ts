@@ -1,0 +1,90 @@
+import { diffArrays } from "diff";
+import { stringify } from "yaml";
+import { describeObject, isCrd, isNamespace } from "../model/objects.ts";
+import type { Change, FieldChange, Json } from "../plugin/mod.ts";
+
+export interface DiffLine {
+  /** Added, removed, changed, context, or a caution. */
+  mark: "+" | "-" | "~" | " " | "!";
+  text: string;
+}
+
+const MARKS = { create: "+", update: "~", delete: "-" } as const;
+/** A new CRD's schema runs to thousands of lines that nobody reads. `--json` has them all. */
+const VALUE_LINES = 200;
+const CONTEXT_LINES = 2;
+/** Past this, finding the shortest edit takes seconds. */
+const LONGEST_EDIT = 2000;
+
+/** A heading that names the object, then each field with its old and new value. */
+export function diffLines(change: Change): DiffLine[] {
+  const cautions = [dataLoss(change), change.note].flatMap((text) => text?.split("\n") ?? []);
+  return [
+    { mark: MARKS[change.action], text: describeObject(change) },
+    ...indent([
+      ...cautions.map((text) => ({ mark: "!" as const, text })),
+      ...(change.fields ?? []).flatMap(fieldLines),
+    ]),
+  ];
+}
+
+/** What else goes when this object does. */
+export function dataLoss({ action, apiVersion = "", kind }: Change): string | undefined {
+  if (action !== "delete") return undefined;
+  if (isNamespace({ apiVersion, kind })) return "Deleting a Namespace destroys everything in it.";
+  if (isCrd({ apiVersion, kind })) return "Deleting a CRD destroys every object of its kind.";
+  const isVolume = apiVersion === "v1" && kind.startsWith("PersistentVolume");
+  return isVolume ? `Deleting a ${kind} can destroy the volume's data.` : undefined;
+}
+
+function fieldLines({ path, before, after, manager }: FieldChange): DiffLine[] {
+  const [old, next] = [valueLines(before), valueLines(after)];
+  const mark = before === undefined && after !== undefined
+    ? "+"
+    : after === undefined && before !== undefined
+    ? "-"
+    : "~";
+  const by = manager ? `  (set by ${manager})` : "";
+  if (![before, after].some(isBlock)) {
+    return [{ mark, text: `${path}: ${[...old, ...next].join(" → ")}${by}` }];
+  }
+  return [{ mark, text: `${path}:${by}` }, ...indent(shorten(changedLines(old, next)))];
+}
+
+function isBlock(value: Json | undefined): boolean {
+  if (typeof value === "string") return value.trimEnd().includes("\n");
+  return typeof value === "object" && value !== null && Object.keys(value).length > 0;
+}
+
+function valueLines(value: Json | undefined): string[] {
+  if (value === undefined) return [];
+  if (typeof value === "string" && isBlock(value)) return value.split("\n");
+  if (typeof value === "string" && /^\(.*\)$|^\*+/.test(value)) return [value]; // A mask.
+  const options = { lineWidth: 0, aliasDuplicateObjects: false, blockQuote: isBlock(value) };
+  const text = stringify(value, options).trimEnd();
+  return isBlock(value) || !text.includes("\n") ? text.split("\n") : [JSON.stringify(value)];
+}
+
+function changedLines(old: string[], next: string[]): DiffLine[] {
+  const marked = (mark: DiffLine["mark"], lines: string[]): DiffLine[] =>
+    lines.map((text) => ({ mark, text }));
+  const parts = old.length > 0 && diffArrays(old, next, { maxEditLength: LONGEST_EDIT });
+  if (!parts) return [...marked("-", old), ...marked("+", next)];
+  return parts.flatMap(({ added, removed, value }, at) => {
+    if (added || removed) return marked(added ? "+" : "-", value);
+    const head = at === 0 ? [] : value.slice(0, CONTEXT_LINES);
+    const tail = at === parts.length - 1 ? [] : value.slice(-CONTEXT_LINES);
+    const hidesSome = value.length > head.length + tail.length + 1;
+    return marked(" ", hidesSome ? [...head, "…", ...tail] : value);
+  });
+}
+
+function shorten(lines: DiffLine[]): DiffLine[] {
+  const more = lines.length - VALUE_LINES;
+  if (more <= 1) return lines;
+  return [...lines.slice(0, VALUE_LINES), { mark: " ", text: `… and ${more} more lines` }];
+}
+
+function indent(lines: DiffLine[]): DiffLine[] {
+  return lines.map(({ mark, text }) => ({ mark, text: `  ${text}` }));
+}

@@ -1,0 +1,22 @@
+import { formatLocation, type Location, type Problem } from "../model/errors.ts";
+
+const EXCERPT_WIDTH = 120;
+
+/** The place and the cause, then indented: the line itself, the tool's words, and what to do. */
+export function formatProblem({ message, detail, hint, location }: Problem): string {
+  const rest = [
+    ...location ? excerpt(location) : [],
+    ...detail?.trimEnd().split("\n").map((line) => `> ${line}`) ?? [],
+    ...hint?.split("\n") ?? [],
+  ];
+  const first = location ? `${formatLocation(location)}: ${message}` : message;
+  return [first, ...rest.map((line) => `  ${line}`)].join("\n");
+}
+
+function excerpt({ line, column, text }: Location): string[] {
+  if (text === undefined) return [];
+  const start = Math.max(0, column - EXCERPT_WIDTH + 20);
+  const shown = text.slice(start, start + EXCERPT_WIDTH).replaceAll("\t", " ");
+  const gutter = " ".repeat(String(line).length);
+  return [`${line} | ${shown}`, `${gutter} | ${" ".repeat(Math.max(0, column - 1 - start))}^`];
+}

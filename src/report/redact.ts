@@ -1,0 +1,128 @@
+import { Buffer } from "node:buffer";
+import type { Problem } from "../model/errors.ts";
+import { isRecord } from "../model/objects.ts";
+import type { Change, Json } from "../plugin/mod.ts";
+import type { EventBody } from "./events.ts";
+
+const MASK = "***";
+/** Anything shorter turns up by chance, inside ordinary words and numbers. */
+const DISTINCTIVE_LENGTH = 6;
+const WORD_CHARACTER = /[\p{L}\p{N}_]/u;
+
+/** Takes secrets out of events. Names of clusters, resources and objects are never touched. */
+export class Redactor {
+  readonly #secrets = new Set<string>();
+  /** Most runs print no free text at all, so a secret's spellings are worked out at first need. */
+  readonly #unspelled: string[] = [];
+  readonly #spellings = new Set<string>();
+
+  conceal(value: string): void {
+    if (value.trim() === "" || this.#secrets.has(value)) return;
+    this.#secrets.add(value);
+    this.#unspelled.push(value);
+  }
+
+  redact(event: EventBody): EventBody {
+    if (this.#secrets.size === 0) return event;
+    switch (event.type) {
+      case "log":
+        return { ...event, line: this.#foreign(event.line) };
+      case "progress":
+      case "notice":
+        return { ...event, message: this.#ours(event.message) };
+      case "warning":
+      case "error":
+        return { ...event, ...this.#problem(event) };
+      case "cluster.finished":
+        return event.reason ? { ...event, reason: this.#ours(event.reason) } : event;
+      case "resource.drifted":
+      case "resource.orphaned":
+      case "resource.removed":
+        return { ...event, changes: event.changes.map((change) => this.#change(change)) };
+      default:
+        return event;
+    }
+  }
+
+  #problem({ message, detail, hint, location }: Problem): Problem {
+    return {
+      message: this.#ours(message),
+      ...(detail && { detail: this.#foreign(detail) }),
+      ...(hint && { hint: this.#ours(hint) }),
+      ...(location?.text && { location: { ...location, text: this.#ours(location.text) } }),
+    };
+  }
+
+  #change(change: Change): Change {
+    const fields = change.fields?.map((field) => ({
+      ...field,
+      path: this.#ours(field.path),
+      ...(field.before !== undefined && { before: this.#value(field.before) }),
+      ...(field.after !== undefined && { after: this.#value(field.after) }),
+    }));
+    const note = change.note && this.#ours(change.note);
+    return { ...change, ...(fields && { fields }), ...(note && { note }) };
+  }
+
+  #value(value: Json): Json {
+    if (typeof value === "string") return this.#ours(value);
+    if (typeof value === "number") return this.#ours(`${value}`) === `${value}` ? value : MASK;
+    if (Array.isArray(value)) return value.map((item) => this.#value(item));
+    if (!isRecord(value)) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [this.#ours(key), this.#value(item)]),
+    );
+  }
+
+  /** Hyve never quotes a secret itself, so a short one in its words is there by chance. */
+  #ours(text: string): string {
+    return this.#mask(text, () => false);
+  }
+
+  /** A script or server may quote any secret, so a short one goes too where it stands alone. */
+  #foreign(text: string): string {
+    const isWord = (at: number): boolean => WORD_CHARACTER.test(text[at] ?? "");
+    return this.#mask(text, (start, end) => !isWord(start - 1) && !isWord(end));
+  }
+
+  #mask(text: string, hideShort: (start: number, end: number) => boolean): string {
+    for (const secret of this.#unspelled.splice(0)) {
+      for (const spelling of spellings(secret)) this.#spellings.add(spelling);
+    }
+    const spans: [start: number, end: number][] = [];
+    for (const spelling of this.#spellings) {
+      for (let at = text.indexOf(spelling); at >= 0; at = text.indexOf(spelling, at + 1)) {
+        const end = at + spelling.length;
+        if (spelling.length >= DISTINCTIVE_LENGTH || hideShort(at, end)) spans.push([at, end]);
+      }
+    }
+    // Secrets may overlap, and masking one must not leave the rest of another in view.
+    let masked = "";
+    let done = 0;
+    for (const [start, end] of spans.sort(([a], [b]) => a - b)) {
+      if (start >= done) masked += text.slice(done, start) + MASK;
+      done = Math.max(done, end);
+    }
+    return masked + text.slice(done);
+  }
+}
+
+/** How a value appears when it is encoded, quoted, trimmed, or logged line by line. */
+function spellings(secret: string): string[] {
+  const base64 = Buffer.from(secret).toString("base64");
+  const quoted = JSON.stringify(secret).slice(1, -1);
+  const quotedByGo = quoted.replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
+  const parts = [
+    // Its last character depends on what follows, such as the line end that `echo` adds.
+    base64.replace(/.=+$/, ""),
+    encodeURIComponent(secret.toWellFormed()),
+    ...secret.split("\n").map((line) => line.trim()),
+  ];
+  return [
+    secret.trim(),
+    base64,
+    quoted,
+    quotedByGo,
+    ...parts.filter((part) => part.length >= DISTINCTIVE_LENGTH),
+  ];
+}

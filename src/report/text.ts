@@ -1,0 +1,116 @@
+import { formatDuration } from "../model/duration.ts";
+import { describeObject } from "../model/objects.ts";
+import type { Change } from "../plugin/mod.ts";
+import { type Event, isQuery, type Step } from "./events.ts";
+import { formatProblem } from "./problem.ts";
+
+export interface TextLine {
+  /** Results go out. Progress, scripts' logs, warnings and errors do not. */
+  stream: "out" | "err";
+  text: string;
+}
+
+const LISTED_OBJECTS = 5;
+
+/** An event as lines of the log, each prefixed with its cluster. Many events have none. */
+export function textLines(event: Event): TextLine[] {
+  const said = words(event);
+  if (!said) return [];
+  const prefix = event.cluster ? `[${event.cluster}] ` : "";
+  return said.text.split("\n").map((line) => ({
+    stream: said.stream,
+    text: printable(prefix + line),
+  }));
+}
+
+/** Others' text must not move the cursor or recolour the terminal. */
+export function printable(text: string): string {
+  // deno-lint-ignore no-control-regex
+  return text.replace(/\x1b\[[\d;]*m/g, "").replace(/[\x00-\x08\x0a-\x1f\x7f-\x9f]/g, "\ufffd");
+}
+
+export function describeStep({ step, workflow }: Step): string {
+  return workflow ? `${step} workflow ${workflow}` : step;
+}
+
+/** What a dry run would do at this step, to follow "would". */
+export function describePlannedStep(step: Step): string {
+  return step.step === "forget" ? "remove the definition and state" : `run ${describeStep(step)}`;
+}
+
+function words(event: Event): TextLine | undefined {
+  const out = (text: string): TextLine => ({ stream: "out", text });
+  const err = (text: string): TextLine => ({ stream: "err", text });
+  const { resource } = event;
+  switch (event.type) {
+    case "cluster.status":
+      return event.status === "ACTIVE" ? undefined : out(`Status is ${event.status}`);
+    case "cluster.finished":
+      if (event.outcome === "deleted") return out("Removed the definition and state");
+      if (event.outcome === "waiting") return out(`Waiting: ${event.reason}`);
+      return event.outcome === "skipped" ? out(`Skipped: ${event.reason}`) : undefined;
+    case "step.started":
+      return isQuery(event) ? undefined : err(`Running ${describeStep(event)}`);
+    case "step.finished":
+      if (isQuery(event)) return undefined;
+      return out(`Finished ${describeStep(event)} in ${formatDuration(event.durationMs)}`);
+    case "step.planned":
+      return out(`DRY RUN: would ${describePlannedStep(event)}`);
+    case "resource.drifted":
+      return out(
+        event.dryRun
+          ? `DRY RUN: resource ${resource} drift detected (${event.reason}) — would apply`
+          : `Resource ${resource}: drift detected (${event.reason}) — applying`,
+      );
+    case "resource.orphaned":
+      return err(
+        `warning: Resource ${resource}: orphaned, tracked but no longer declared` +
+          `${
+            listed(event.changes)
+          }\n  To remove it, set "delete: true" on an entry of that name, ` +
+          `or reconcile.strictResourceDelete in hyve.yaml.`,
+      );
+    case "resource.removed": {
+      const [why, verb, done] = event.cause === "prune"
+        ? ["orphaned", "prune", "pruned"]
+        : ["marked for deletion", "remove", "removed"];
+      return out(
+        event.dryRun
+          ? `DRY RUN: resource ${resource} ${why} — would ${verb}${listed(event.changes)}`
+          : `Resource ${resource}: ${why} — ${done}${listed(event.changes)}`,
+      );
+    }
+    case "resources.checked":
+      return out(
+        event.dryRun
+          ? `DRY RUN: ${event.drifted} resource(s) with drift, ${event.unchanged} unchanged`
+          : `${event.drifted} resource(s) applied, ${event.unchanged} unchanged`,
+      );
+    case "log":
+      return err(`${event.step}: ${event.line}`);
+    case "progress":
+      return err(about(resource, event.message));
+    case "notice":
+      return out(about(resource, event.message));
+    case "warning":
+    case "error":
+      return err(
+        `${event.type}: ${formatProblem({ ...event, message: about(resource, event.message) })}`,
+      );
+    default:
+      return undefined;
+  }
+}
+
+/** Names the resource, unless the message already does. */
+function about(resource: string | undefined, message: string): string {
+  const named = resource === undefined || message.includes(`resource "${resource}"`);
+  return named ? message : `Resource ${resource}: ${message}`;
+}
+
+function listed(changes: readonly Change[]): string {
+  if (changes.length === 0) return "";
+  const more = changes.length - LISTED_OBJECTS;
+  const names = changes.slice(0, LISTED_OBJECTS).map(describeObject).join(", ");
+  return ` (${names}${more > 0 ? ` and ${more} more` : ""})`;
+}
