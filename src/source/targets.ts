@@ -1,0 +1,61 @@
+import { dirname } from "node:path";
+import type { DriverReference } from "../model/cluster.ts";
+import { formatSource, type GitSource, isLocal, parseGitSource, shellWord } from "./address.ts";
+
+/** The maps of hyve.lock that Hyve uses. */
+export type Section = "modules" | "workflows" | "plugins";
+
+/** Something that must be in hyve.lock before it runs. */
+export interface Target {
+  section: Section;
+  /** Its key in that map. */
+  key: string;
+  source: GitSource;
+}
+
+export interface WorkflowSource {
+  source: string;
+  path?: string;
+}
+
+export const PLUGIN_FILE = /\.m?[jt]s$/;
+
+/** `undefined` for a local or `plugin:` driver, which needs no lock. */
+export function moduleTarget({ source, version }: DriverReference): Target | undefined {
+  if (isLocal(source) || source.startsWith("plugin:")) return undefined;
+  const parsed = parseGitSource(source, { version });
+  const key = `${source.replace(/@[^@]*$/, "")}@${parsed.version ?? "latest"}`;
+  return { section: "modules", key, source: parsed };
+}
+
+/** `undefined` for a local file. */
+export function workflowTarget({ source, path }: WorkflowSource): Target | undefined {
+  if (isLocal(source)) return undefined;
+  const parsed = parseGitSource(source, { path });
+  const key = formatSource(parsed) + (parsed.version ? "" : "@");
+  return { section: "workflows", key, source: parsed };
+}
+
+/** `undefined` for a local plugin. */
+export function pluginTarget(name: string): Target | undefined {
+  if (isLocal(name)) return undefined;
+  const source = parseGitSource(name);
+  const key = formatSource({ ...source, version: source.version ?? "latest" });
+  return { section: "plugins", key, source };
+}
+
+/** What the digest covers. For a plugin's file it is the directory, which holds its imports. */
+export function coverage({ section, source }: Target): [GitSource, "file" | "directory"] {
+  if (section === "workflows") return [source, "file"];
+  if (section === "modules" || !PLUGIN_FILE.test(source.path)) return [source, "directory"];
+  return [{ ...source, path: dirname(source.path).replace(/^\.$/, "") }, "directory"];
+}
+
+export function lockCommand({ section, key }: Target): string {
+  if (section === "modules") return `hyve module add ${shellWord(key)}`;
+  return section === "workflows" ? "hyve workflow install" : "hyve plugin install";
+}
+
+export function updateCommand({ section, key }: Target): string {
+  return `hyve ${section.slice(0, -1)} update ${shellWord(key.replace(/@$/, ""))}`;
+}
