@@ -19,6 +19,8 @@ export interface Findings {
   warning(offset: number, message: string, hint?: string): void;
 }
 
+const resolvedPairs = new WeakMap<Pair[], Map<string, Pair>>();
+
 /**
  * Turns a node into the value that its schema expects: `1.10` is text where text is wanted, and a
  * key that is left empty is absent. Reports duplicate and unknown keys; zod checks the rest.
@@ -45,7 +47,10 @@ export function conform(
 
 /** A map's pairs with its merge keys resolved. A key of its own wins over a merged one. */
 export function pairsOf(map: Mapping, findings: Findings): Map<string, Pair> {
+  const known = resolvedPairs.get(map.pairs);
+  if (known) return known;
   const pairs = new Map<string, Pair>();
+  resolvedPairs.set(map.pairs, pairs);
   const inherited: Mapping[] = [];
   for (const pair of map.pairs) {
     const merged = mergedMaps(pair, findings.source);

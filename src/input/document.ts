@@ -4,7 +4,7 @@ import { conform, type Findings, pairsOf, type Path } from "./conform.ts";
 import { complaints, wordIssue } from "./issues.ts";
 import { SourceText } from "./source_text.ts";
 import { readText } from "./text.ts";
-import { type Node, parseTrees } from "./tree.ts";
+import { isNull, type Node, parseTrees } from "./tree.ts";
 
 export type Warn = (problem: Problem) => void;
 
@@ -72,14 +72,20 @@ export class Document {
 
   /** The part at `path`, or `undefined` with its problems recorded. */
   check<T>(schema: z.ZodType<T>, path: Path = []): T | undefined {
-    const node = this.node(path);
-    const input = node ? conform(node, schema, path, this.#findings) : this.root ? undefined : {};
+    const input = this.input(schema, path);
     // Compiling a parser costs more than it saves on a schema that is used a few times.
     const result = schema.safeParse(input, { error: wordIssue, reportInput: true, jitless: true });
     for (const issue of result.error?.issues.slice(0, MOST_PROBLEMS) ?? []) {
       for (const found of complaints(issue, path)) this.fail(found.path, found.message, found.hint);
     }
     return result.data;
+  }
+
+  /** The part at `path` as it goes into `schema`: unchecked, with no default or transform. */
+  input(schema: z.ZodType, path: Path = []): unknown {
+    const node = this.node(path);
+    if (node) return conform(node, schema, path, this.#findings);
+    return path.length === 0 ? {} : undefined;
   }
 
   node(path: Path): Node | undefined {
@@ -91,6 +97,17 @@ export class Document {
   text(path: Path): string | undefined {
     const node = this.node(path);
     return node?.type === "scalar" ? node.text : undefined;
+  }
+
+  /** Whether a field is there and is not blank. */
+  has(path: Path): boolean {
+    const node = this.node(path);
+    return node?.type === "scalar" ? node.text !== "" && !isNull(node) : node !== undefined;
+  }
+
+  keys(path: Path): string[] {
+    const node = this.node(path);
+    return node?.type === "map" ? [...pairsOf(node, this.#findings).keys()] : [];
   }
 
   /** Where a field is, or for one that is missing, the nearest around it. */

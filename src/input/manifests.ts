@@ -1,11 +1,17 @@
 import { InputError, type Problem } from "../model/errors.ts";
 import { isRecord } from "../model/objects.ts";
-import type { KubeObject } from "../plugin/mod.ts";
+import type { Json, KubeObject } from "../plugin/mod.ts";
 import { SourceText } from "./source_text.ts";
 import { type Node, parseTrees } from "./tree.ts";
 import { valueOf } from "./values.ts";
 
 const MOST_PROBLEMS = 20;
+
+/** Each document that is not empty, with the types that kubectl and Helm give it. */
+export function parseYaml(text: string, origin: string): Json[] {
+  const source = new SourceText(text, origin);
+  return Array.from(parseTrees(source), (root) => valueOf(root, source));
+}
 
 /** The objects of a YAML or JSON manifest, as kubectl reads them. Lists are flattened. */
 export function parseObjects(text: string, origin: string): KubeObject[] {

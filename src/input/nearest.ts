@@ -1,6 +1,9 @@
+const LONGEST_COMPARED = 256;
+
 /** Edits from one text to another, where swapping two neighbours is one. Letter case is ignored. */
 export function editDistance(left: string, right: string): number {
-  const [a, b] = [left.toLowerCase(), right.toLowerCase()];
+  const a = left.slice(0, LONGEST_COMPARED).toLowerCase();
+  const b = right.slice(0, LONGEST_COMPARED).toLowerCase();
   const rows = [Array.from({ length: b.length + 1 }, (_, column) => column)];
   for (let i = 1; i <= a.length; i++) {
     const row = [i];

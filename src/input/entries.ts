@@ -1,0 +1,106 @@
+import * as z from "zod";
+import { NAMED_RESOURCE_PREFIX, type ResourceEntry } from "../model/cluster.ts";
+import { entryFieldsSchema, entrySchema, type KindSchemas } from "../model/cluster_schema.ts";
+import type { Path } from "./conform.ts";
+import type { Document } from "./document.ts";
+import { editDistance } from "./nearest.ts";
+
+const RESOURCES = ["spec", "resources"] as const;
+
+const markedSchema = z.looseObject({ delete: z.literal(true) });
+/** The state says what to remove, so the kind may be gone and its settings stale. */
+const deletedSchema = entryFieldsSchema.pick({ name: true, timeout: true }).loose();
+
+/** `spec.resources` of a cluster or template. Problems are recorded in the document. */
+export function readEntries(document: Document, kinds: KindSchemas): ResourceEntry[] {
+  const list = document.node(RESOURCES);
+  if (list?.type !== "list") return [];
+  const schema = entrySchema(kinds);
+  const names = new Set<string>();
+  return list.items.flatMap((_, index) => {
+    const path = [...RESOURCES, index];
+    const name = document.text([...path, "name"]);
+    if (name && names.has(name)) {
+      const hint = "Each entry of a cluster needs a name of its own.";
+      document.fail([...path, "name"], `Duplicate resource name ${JSON.stringify(name)}`, hint);
+    }
+    if (name) names.add(name);
+    const entry = isMarkedDeleted(document, path)
+      ? readDeleted(document, path, kinds)
+      : readWanted(document, path, kinds, schema);
+    const location = document.locate(path);
+    return entry ? [{ ...entry, ...(location && { location }) }] : [];
+  });
+}
+
+export function isMarkedDeleted(document: Document, path: Path): boolean {
+  return markedSchema.safeParse(document.input(markedSchema, path), { jitless: true }).success;
+}
+
+function readDeleted(
+  document: Document,
+  path: Path,
+  kinds: KindSchemas,
+): ResourceEntry | undefined {
+  const fields = document.check(deletedSchema, path);
+  if (!fields) return undefined;
+  const kind = Object.keys(fields).find((key) => kinds.has(key)) ?? "source";
+  const { name, timeout } = fields;
+  const entry = { name, kind, spec: fields[kind], delete: true, ignore: [], wait: false };
+  return { ...entry, ...(timeout && { timeoutMs: timeout }) };
+}
+
+function readWanted(
+  document: Document,
+  path: Path,
+  kinds: KindSchemas,
+  schema: typeof entryFieldsSchema,
+): ResourceEntry | undefined {
+  const fields = document.check(schema, path);
+  const kind = selectKind(document, path, kinds, Object.keys(schema.shape));
+  if (!fields) return undefined;
+  const { name, namespace, values, ignore = [], wait = false, timeout } = fields;
+  return {
+    name,
+    kind: kind ?? "source",
+    spec: kind ? (fields as Record<string, unknown>)[kind] : NAMED_RESOURCE_PREFIX + name,
+    delete: false,
+    ...(namespace && { namespace }),
+    ...(values && { values }),
+    ignore,
+    wait,
+    ...(timeout && { timeoutMs: timeout }),
+  };
+}
+
+/** `undefined` for an entry that has only a name. */
+function selectKind(
+  document: Document,
+  path: Path,
+  kinds: KindSchemas,
+  validKeys: string[],
+): string | undefined {
+  const keys = document.keys(path);
+  const [kind, ...others] = keys.filter((key) => kinds.has(key) && document.has([...path, key]));
+  const subject = `Resource ${JSON.stringify(document.text([...path, "name"]) ?? "")}`;
+  const choices = [...kinds.keys()].join(", ");
+  if (others.length > 0) {
+    document.fail(
+      [...path, others[0]!],
+      `${subject} has both ${[kind, ...others].join(" and ")}`,
+      `An entry takes exactly one of ${choices}.`,
+    );
+  }
+  if (kind) return kind;
+  // Neither of these may pass for an entry that has only a name.
+  for (const key of keys) {
+    const at = [...path, key];
+    if (kinds.has(key)) document.fail(at, `${subject} has an empty ${key}`);
+    const known = validKeys.some((valid) => editDistance(key, valid) <= 1);
+    if (!known && document.node(at)?.type === "map") {
+      const hint = `The kinds are ${choices}. A plugin in hyve.yaml can add others.`;
+      document.fail(at, `${subject} has the unknown kind ${JSON.stringify(key)}`, hint);
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,30 @@
+import { join, resolve } from "node:path";
+import { parseDocument } from "../input/document.ts";
+import { parseDotenv } from "../input/dotenv.ts";
+import { readOptionalText } from "../input/text.ts";
+import type { Config, Variables } from "../model/config.ts";
+import { configSchema } from "../model/config_schema.ts";
+import type { Emit } from "../report/events.ts";
+import { isDirectory } from "./root.ts";
+
+export const CONFIG_FILE = "hyve.yaml";
+
+export async function loadConfig(root: string, emit: Emit): Promise<Config> {
+  const text = await readOptionalText(join(root, CONFIG_FILE), CONFIG_FILE) ?? "";
+  return parseDocument(text, CONFIG_FILE, configSchema, (problem) => {
+    emit({ type: "warning", ...problem });
+  });
+}
+
+/** The process's environment over the file's. The file may be missing, as it often is in CI. */
+export async function loadVariables(root: string, config: Config): Promise<Variables> {
+  const { file } = config.env;
+  for (const name of file ? [file] : [".env", "hyve.env"]) {
+    const path = resolve(root, name);
+    // A Python virtual environment is often called .env.
+    if (!file && await isDirectory(path)) continue;
+    const text = await readOptionalText(path, name);
+    if (text !== undefined) return { ...parseDotenv(text, name), ...Deno.env.toObject() };
+  }
+  return Deno.env.toObject();
+}

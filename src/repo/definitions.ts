@@ -1,0 +1,79 @@
+import { join } from "node:path";
+import { Document } from "../input/document.ts";
+import { removeItem } from "../input/editor.ts";
+import { isMarkedDeleted } from "../input/entries.ts";
+import { readOptionalText } from "../input/text.ts";
+import { type Cluster, NAMED_RESOURCE_PREFIX } from "../model/cluster.ts";
+import { resourceDocumentSchema } from "../model/cluster_schema.ts";
+import { HyveError } from "../model/errors.ts";
+import { checkName } from "../model/names.ts";
+import type { SourceFile } from "../plugin/mod.ts";
+import type { Definitions, DefinitionSet } from "../reconcile/ports.ts";
+import { removeDurably } from "../system/files.ts";
+import { readClusterFiles } from "./named_files.ts";
+import type { Repository } from "./repository.ts";
+import { editFile } from "./yaml_files.ts";
+
+export function fileDefinitions(repository: Repository): Definitions {
+  const { root, sources } = repository;
+  return {
+    list: () => list(repository),
+    module: (driver) => sources.module(driver),
+    workflow: async (entry) => (await import("./workflows.ts")).loadWorkflow(repository, entry),
+    file: (source) =>
+      source.startsWith(NAMED_RESOURCE_PREFIX)
+        ? namedResource(repository, source.slice(NAMED_RESOURCE_PREFIX.length))
+        : sources.file(source),
+    directory: (source) => sources.directory(source),
+    dropEntry: (cluster, entry) =>
+      editFile(root, cluster.origin, (text) => withoutEntry(text, cluster, entry)),
+    forget: (cluster) => forget(root, cluster),
+  };
+}
+
+async function list(repository: Repository): Promise<DefinitionSet> {
+  const files = await readClusterFiles(repository);
+  return {
+    clusters: files.flatMap(({ value }) => value ?? []),
+    broken: files.filter(({ value }) => !value)
+      .map(({ name, origin, problems }) => ({ ...(name && { name }), origin, problems })),
+    warnings: files.flatMap(({ name, warnings }) =>
+      warnings.map((problem) => ({ ...(name && { cluster: name }), problem }))
+    ),
+  };
+}
+
+async function namedResource({ root, reporter }: Repository, name: string): Promise<SourceFile> {
+  checkName("resource", name);
+  for (const origin of [`resources/${name}.yaml`, `resources/${name}.yml`]) {
+    const text = await readOptionalText(join(root, origin), origin);
+    if (text === undefined) continue;
+    const { spec } = new Document(text, origin).parse(resourceDocumentSchema, (problem) => {
+      reporter.emit({ type: "warning", ...problem });
+    });
+    return { text: spec.manifest, origin: `${origin} (spec.manifest)` };
+  }
+  throw new HyveError(`Cannot read resources/${name}.yaml: no such file`, {
+    hint: "An entry with only a name refers to that file. Add it, or give the entry a source.",
+  });
+}
+
+/** The file may have changed since the run began. An entry that is wanted again stays. */
+function withoutEntry(text: string, { name, origin }: Cluster, entry: string): string {
+  const document = new Document(text, origin);
+  const path = ["spec", "resources"];
+  const entries = document.node(path);
+  if (document.text(["metadata", "name"]) !== name || entries?.type !== "list") return text;
+  const index = entries.items.findIndex((_, at) =>
+    document.text([...path, at, "name"]) === entry && isMarkedDeleted(document, [...path, at])
+  );
+  return index < 0 ? text : removeItem(text, origin, path, index);
+}
+
+/** A file that has meanwhile been given to another cluster stays. */
+async function forget(root: string, { name, origin }: Cluster): Promise<void> {
+  const path = join(root, origin);
+  const text = await readOptionalText(path, origin);
+  if (text === undefined) return;
+  if (new Document(text, origin).text(["metadata", "name"]) === name) await removeDurably(path);
+}
