@@ -1,0 +1,154 @@
+import { dirname, join, resolve } from "node:path";
+import {
+  chooseContext,
+  type Fields,
+  parseKubeconfig,
+  resolveContext,
+  type Resolved,
+  toKubeconfig,
+} from "../kube/kubeconfig.ts";
+import { HomeKubeconfig } from "../kube/kubeconfig_home.ts";
+import { explain, HyveError } from "../model/errors.ts";
+import { sha256 } from "../model/hash.ts";
+import { isRecord } from "../model/objects.ts";
+import { exists, ifExists, temporaryDirectory } from "../system/files.ts";
+import { AuthLog, maskFailure } from "./auth_log.ts";
+import { AUTH_RESULT } from "./credentials.ts";
+import type { Script, ScriptResult } from "./executor.ts";
+import { ContextMemory, snapshot, stampOf, writtenContext } from "./home_auth.ts";
+import type { Launch, LocalOptions } from "./local_executor.ts";
+
+const FILLS_KUBECONFIG = />\s*"?\$\{?KUBECONFIG\b/;
+const EMBEDDABLE = ["certificate-authority", "client-certificate", "client-key"];
+
+/** Runs auth scripts on this machine, where one may write to `~/.kube/config`. */
+export class LocalAuth {
+  readonly #home: HomeKubeconfig;
+  /** Scripts that were seen to fill `$KUBECONFIG`, and so need not take turns. */
+  readonly #wellBehaved = new Set<string>();
+  #tidyStamp: string | undefined;
+
+  constructor(private readonly local: LocalOptions) {
+    this.#home = new HomeKubeconfig(local.variables);
+  }
+
+  async run(script: Script, launch: Launch): Promise<ScriptResult> {
+    const run = (): Promise<string> => this.#runOnce(script, launch);
+    try {
+      const mayUseHome = script.collectKubeconfig === "file-or-home";
+      return { outputs: {}, kubeconfig: await (mayUseHome ? this.#runWary(script, run) : run()) };
+    } finally {
+      if (!this.local.dryRun && !script.signal.aborted) await this.#deduplicate(script);
+    }
+  }
+
+  /** Gives what the script left in `$KUBECONFIG`. */
+  async #runOnce(script: Script, launch: Launch): Promise<string> {
+    await using directory = await temporaryDirectory();
+    const read = async (): Promise<string> =>
+      await ifExists(Deno.readTextFile(join(directory.path, "KUBECONFIG"))) ?? "";
+    await using log = new AuthLog(script.reporter, () => [read(), this.#home.read()]);
+    await launch({ ...script, reporter: log.reporter }, directory.path).catch((error: unknown) => {
+      throw maskFailure(error);
+    });
+    const text = await read();
+    if (text.trim() === "") return "";
+    const entries = parseKubeconfig(text, AUTH_RESULT);
+    const name = chooseContext(entries, AUTH_RESULT);
+    const access = resolveContext(entries, name)!;
+    return toKubeconfig(name, await standAlone(access, [directory.path, this.local.root])).text;
+  }
+
+  /** Only a script that has `~/.kube/config` to itself can be known to have written to it. */
+  async #runWary(script: Script, run: () => Promise<string>): Promise<string> {
+    const { body, module, signal, reporter } = script;
+    const source = "text" in body
+      ? body.text
+      : await Deno.readTextFile(join(module?.directory ?? ".", body.file));
+    const trusted = (): boolean => this.#wellBehaved.has(source) || FILLS_KUBECONFIG.test(source);
+    if (!trusted()) {
+      using _lock = await this.#home.lock(signal, reporter.emit);
+      // Another cluster may have shown meanwhile that there is no need to take turns.
+      if (!trusted()) return await this.#runAlone(script, source, run);
+    }
+    const stamp = await stampOf(this.#home);
+    const kubeconfig = await run();
+    if (kubeconfig || stamp === await stampOf(this.#home)) return kubeconfig;
+    using _lock = await this.#home.lock(signal, reporter.emit);
+    return await this.#runAlone(script, source, run);
+  }
+
+  async #runAlone(script: Script, source: string, run: () => Promise<string>): Promise<string> {
+    const home = this.#home;
+    // A damaged file matters only if the script turns out to use it.
+    const before = await snapshot(home).catch(() => undefined);
+    const kubeconfig = await run();
+    if (kubeconfig) {
+      this.#wellBehaved.add(source);
+      return kubeconfig;
+    }
+    const after = await snapshot(home);
+    const memory = this.#memory(script, source);
+    const name = before &&
+      writtenContext(before, after, script.cluster?.name ?? "", await memory.recall());
+    if (!name) return "";
+    const access = resolveContext(after.entries, name)!;
+    await memory.remember({ context: name, server: String(access.cluster.server) });
+    const chosen = before.entries.current;
+    if (!this.local.dryRun && chosen && after.entries.context.has(chosen)) {
+      const { withCurrentContext } = await import("../kube/kubeconfig_edit.ts");
+      await home.update((text) => withCurrentContext(text, chosen));
+    }
+    return toKubeconfig(name, await standAlone(access, [dirname(home.path)])).text;
+  }
+
+  #memory({ cluster }: Script, source: string): ContextMemory {
+    const identity = [this.local.root, cluster?.name, cluster?.region, cluster?.params, source];
+    return new ContextMemory(this.local.variables.HYVE_HOME, sha256(JSON.stringify(identity)));
+  }
+
+  async #deduplicate({ signal, reporter }: Script): Promise<void> {
+    const stamp = await stampOf(this.#home);
+    if (stamp === this.#tidyStamp) return;
+    this.#tidyStamp = stamp;
+    try {
+      if (!parseKubeconfig(await this.#home.read(), this.#home.path).hasDuplicates) return;
+      const { withoutDuplicates } = await import("../kube/kubeconfig_edit.ts");
+      using _lock = await this.#home.lock(signal, reporter.emit);
+      await this.#home.update(withoutDuplicates);
+    } catch (error) {
+      if (!(error instanceof HyveError)) throw error;
+      reporter.emit({ type: "warning", ...explain("Cannot tidy ~/.kube/config", error).problem });
+    }
+  }
+}
+
+/**
+ * Frees a context from the place where it was written, which may be about to go: files named
+ * relative to one of `directories`, or inside the first, are embedded.
+ */
+async function standAlone(access: Resolved, directories: string[]): Promise<Resolved> {
+  const locate = async (path: string): Promise<string> => {
+    const places = directories.map((directory) => resolve(directory, path));
+    for (const place of places) if (await exists(place)) return place;
+    return places.at(-1)!;
+  };
+  const settle = async (original: Fields): Promise<Fields> => {
+    const fields = { ...original };
+    for (const key of [...EMBEDDABLE, "tokenFile"]) {
+      if (typeof fields[key] !== "string" || fields[key] === "") continue;
+      const path = fields[key] = await locate(fields[key]);
+      const bytes = path.startsWith(`${directories[0]}/`) && await ifExists(Deno.readFile(path));
+      if (!bytes) continue;
+      delete fields[key];
+      if (key === "tokenFile") fields.token = new TextDecoder().decode(bytes).trim();
+      else fields[`${key}-data`] = bytes.toBase64();
+    }
+    const { exec } = fields;
+    if (isRecord(exec) && typeof exec.command === "string" && exec.command.includes("/")) {
+      fields.exec = { ...exec, command: await locate(exec.command) };
+    }
+    return fields;
+  };
+  return { ...access, cluster: await settle(access.cluster), user: await settle(access.user) };
+}

@@ -1,0 +1,111 @@
+import { join, resolve } from "node:path";
+import { DEFAULT_TIMEOUTS, type Variables } from "../model/config.ts";
+import { HyveError } from "../model/errors.ts";
+import { ifExists, temporaryDirectory } from "../system/files.ts";
+import { runProcess, streamProcess, TimedOut } from "../system/process.ts";
+import type { Executor, Script, ScriptResult } from "./executor.ts";
+import { LocalAuth } from "./local_auth.ts";
+import { missingDeps, requireTools } from "./requirements.ts";
+import { ScriptOutput } from "./script_output.ts";
+
+/** What could point kubectl, Helm or a module at some other cluster. */
+const AMBIENT = /^(KUBECONFIG|KUBERNETES_MASTER|HELM_KUBE\w+|HELM_NAMESPACE|HYVE_MGMT_KUBECONFIG)$/;
+/** With an empty kubeconfig in a pod, kubectl uses these. Only auth may, since it chooses. */
+const IN_CLUSTER = /^KUBERNETES_SERVICE_(HOST|PORT)$/;
+
+export interface LocalOptions {
+  root: string;
+  variables: Variables;
+  /** Hyve then leaves `~/.kube/config` as the auth script left it. */
+  dryRun: boolean;
+}
+
+/** Runs scripts on this machine, in the repository's root. */
+export function localExecutor(options: LocalOptions): Executor {
+  const { root, variables } = options;
+  const auth = new LocalAuth(options);
+  return {
+    async run(script): Promise<ScriptResult> {
+      requireTools(script, { ...variables, ...script.env }, root);
+      const launch: Launch = (script, directory) => runIn(directory, script, options);
+      if (script.collectKubeconfig) return await auth.run(script, launch);
+      await using directory = await temporaryDirectory();
+      return await launch(script, directory.path);
+    },
+    exec(command, { env, cwd = ".", timeoutMs = DEFAULT_TIMEOUTS.operation, stdin, signal }) {
+      const merged = {
+        ...without(variables, AMBIENT, IN_CLUSTER),
+        KUBECONFIG: "/dev/null",
+        ...env,
+      };
+      const defined = Object.entries(merged).filter(([, value]) => value !== undefined);
+      const options = { env: Object.fromEntries(defined), stdin, timeoutMs, signal };
+      return runProcess(command, { ...options, cwd: resolve(root, cwd) });
+    },
+  };
+}
+
+/** Runs a script, with its `files` in a private `directory`, each named as its variable is. */
+export type Launch = (script: Script, directory: string) => Promise<ScriptResult>;
+
+async function runIn(
+  directory: string,
+  script: Script,
+  local: LocalOptions,
+): Promise<ScriptResult> {
+  const { step, timeoutMs, signal } = script;
+  const cwd = resolve(local.root, script.workingDirectory ?? ".");
+  if (script.workingDirectory && !(await ifExists(Deno.stat(cwd)))?.isDirectory) {
+    throw new HyveError(`The workingDir of ${step}, "${script.workingDirectory}", is no directory`);
+  }
+  const env = await environment(directory, script, local.variables);
+  const lacking = missingDeps(script, env, cwd);
+  if (lacking) script.reporter.emit({ type: "warning", message: lacking });
+
+  const output = new ScriptOutput(script);
+  const code = await streamProcess(await commandFor(script, directory), {
+    env,
+    cwd,
+    timeoutMs,
+    signal,
+    onStdout: (chunk) => output.stdout(chunk),
+    onStderr: (chunk) => output.stderr(chunk),
+  }).catch(async (error: unknown) => {
+    await output.end({ cutShort: true });
+    throw error instanceof TimedOut ? output.failure({ timeoutMs }, lacking) : error;
+  });
+  await output.end({ cutShort: code > 128 });
+  if (code !== 0) throw output.failure({ code }, lacking);
+  return { outputs: output.outputs };
+}
+
+async function environment(
+  directory: string,
+  script: Script,
+  variables: Variables,
+): Promise<Variables> {
+  const hidden = script.collectKubeconfig ? [AMBIENT] : [AMBIENT, IN_CLUSTER];
+  const env: Record<string, string> = { ...without(variables, ...hidden), ...script.env };
+  if (script.module) env.HYVE_MODULE_DIR = script.module.directory;
+  // Without any KUBECONFIG, tools would fall back to ~/.kube/config.
+  for (const [name, content] of Object.entries({ KUBECONFIG: "", ...script.files })) {
+    env[name] = join(directory, name);
+    await Deno.writeTextFile(env[name], content, { mode: 0o600 });
+  }
+  return env;
+}
+
+/** Text is read from a file, to keep it off the command line. `$0` still points into the module. */
+async function commandFor({ body, module, step }: Script, directory: string): Promise<string[]> {
+  if ("file" in body) return ["/bin/sh", join(module?.directory ?? ".", body.file)];
+  const file = join(directory, "script");
+  await Deno.writeTextFile(file, body.text, { mode: 0o600 });
+  const name = module ? join(module.directory, step) : step;
+  return ["/bin/sh", "-c", `_hyve_script=$1; shift; . "$_hyve_script"`, name, file];
+}
+
+function without(variables: Variables, ...patterns: RegExp[]): Variables {
+  return Object.fromEntries(
+    Object.entries(variables).filter(([name]) => !patterns.some((pattern) => pattern.test(name))),
+  );
+}

@@ -1,0 +1,167 @@
+import type { Cluster } from "../model/cluster.ts";
+import { explain, HyveError } from "../model/errors.ts";
+import type { CreateContext, Module, ModuleContext, Operation } from "../plugin/mod.ts";
+import { TimedOut } from "../system/process.ts";
+import type { Driver, DriverHost, OperationCall } from "./contract.ts";
+import { acceptCredentials, refuseMethod } from "./credentials.ts";
+import { clusterVariables, paramVariables, timeoutOf } from "./environment.ts";
+import type { Outputs } from "./executor.ts";
+
+/** How long a module gets to notice its signal, and to record what it has made. */
+const GRACE_MS = 3000;
+
+/** A module in TypeScript. `label` names it in messages. */
+export function pluginDriver(
+  module: Module,
+  label: string,
+  cluster: Cluster,
+  host: DriverHost,
+): Driver {
+  async function invoke<T>(
+    operation: Operation,
+    call: OperationCall,
+    work: (ctx: ModuleContext) => T | Promise<T>,
+  ): Promise<T> {
+    const timeoutMs = timeoutOf(operation, host.timeouts);
+    const step = `${operation} of ${label}`;
+    return await within(step, timeoutMs, call.signal, async (signal) => {
+      try {
+        return await work(contextFor(operation, cluster, { ...call, signal }, host));
+      } catch (error) {
+        throw explain(`${step} failed`, error);
+      }
+    });
+  }
+
+  return {
+    provisions: module.create !== undefined,
+    has: (operation) => module[operation] !== undefined,
+    run: (operation, call) =>
+      invoke(operation, call, (ctx) => perform(module, operation, ctx, call)),
+    resumeCreate: () => Promise.resolve(false),
+    async authenticate(call, method) {
+      if (!module.auth) throw new HyveError(`The module "${label}" has no auth`);
+      refuseMethod(method, label);
+      const credentials = await invoke("auth", call, (ctx) => module.auth!(ctx));
+      return acceptCredentials(credentials ?? {}, call.reporter);
+    },
+  };
+}
+
+/** Gives the result in the terms of the outputs protocol. */
+async function perform(
+  module: Module,
+  operation: Exclude<Operation, "auth">,
+  ctx: ModuleContext,
+  call: OperationCall,
+): Promise<Outputs> {
+  switch (operation) {
+    case "status":
+      return { HYVE_CLUSTER_STATUS: String(await module.status?.(ctx) ?? "") };
+    case "describe": {
+      const { params = {}, outputs = {} } = await module.describe?.(ctx) ?? {};
+      const described = { ...outputs, ...paramVariables(params) };
+      for (const [key, value] of Object.entries(described)) checkOutput(key, value);
+      return described;
+    }
+    case "create":
+      return await create(module, ctx, call);
+    default:
+      await module[operation]?.(ctx);
+      return {};
+  }
+}
+
+async function create(module: Module, ctx: ModuleContext, call: OperationCall): Promise<Outputs> {
+  const outputs: Outputs = {};
+  let stored = Promise.resolve();
+  const output: CreateContext["output"] = (key, value) => {
+    checkOutput(key, value);
+    outputs[key] = value;
+    stored = stored.then(() => call.onOutput?.(key, value));
+    stored.catch(() => {}); // Awaited below, even if the module does not.
+    return stored;
+  };
+  try {
+    await module.create?.({ ...ctx, output });
+  } finally {
+    await stored;
+  }
+  return outputs;
+}
+
+/** An output is a variable of later operations and hooks, so it must be able to be one. */
+function checkOutput(key: string, value: unknown): void {
+  if (!/^HYVE_[^\s=\0]+$/.test(key)) {
+    throw new HyveError(`the output ${JSON.stringify(key)} must be a name that starts with HYVE_`);
+  }
+  if (typeof value !== "string" || value.includes("\0")) {
+    throw new HyveError(`the value of ${key} must be text`);
+  }
+}
+
+function contextFor(
+  operation: Operation,
+  cluster: Cluster,
+  { outputs, mgmtKubeconfig, reporter, signal }: OperationCall,
+  { executor, timeouts, variables }: DriverHost,
+): ModuleContext {
+  const variable = (name: string): string | undefined =>
+    Object.hasOwn(variables, name) ? variables[name] : undefined;
+  return {
+    name: cluster.name,
+    region: cluster.region,
+    params: { ...cluster.params },
+    outputs: { ...outputs },
+    mgmtKubeconfig,
+    signal,
+    variable,
+    secret(name) {
+      reporter.conceal(variable(name) ?? "");
+      return variable(name);
+    },
+    log(text) {
+      for (const line of String(text).split("\n")) {
+        reporter.emit({ type: "log", step: operation, line });
+      }
+    },
+    async exec(command, options = {}) {
+      if (!executor.exec) {
+        throw new HyveError(
+          "In cluster mode, a TypeScript module cannot run programs or read files",
+        );
+      }
+      const env = { ...clusterVariables(cluster, outputs), ...options.env };
+      const timeoutMs = options.timeoutMs ?? timeoutOf(operation, timeouts);
+      return await executor.exec(command, { ...options, env, timeoutMs, signal });
+    },
+  };
+}
+
+/** Ends at the deadline or at an interrupt, even if `work` ignores its signal. */
+async function within<T>(
+  step: string,
+  timeoutMs: number,
+  interrupt: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  interrupt.throwIfAborted();
+  const stop = new AbortController();
+  const abandoned = Promise.withResolvers<never>();
+  const abort = (reason: unknown): void => {
+    clearTimeout(timer);
+    timer = setTimeout(abandoned.reject, GRACE_MS);
+    stop.abort(reason);
+  };
+  let timer = setTimeout(() => abort(new TimedOut(step, timeoutMs)), timeoutMs);
+  const onInterrupt = (): void => abort(interrupt.reason);
+  interrupt.addEventListener("abort", onInterrupt);
+  try {
+    return await Promise.race([work(stop.signal), abandoned.promise]);
+  } finally {
+    clearTimeout(timer);
+    interrupt.removeEventListener("abort", onInterrupt);
+    // A module that returns because it was told to stop has not finished its work.
+    stop.signal.throwIfAborted();
+  }
+}

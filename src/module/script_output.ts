@@ -1,0 +1,138 @@
+import { HyveError, type Problem } from "../model/errors.ts";
+import { TimedOut } from "../system/process.ts";
+import type { Outputs, Script } from "./executor.ts";
+
+/** An output must fit in an environment variable, which Linux limits to 128 kB. */
+const MAX_LINE = 100_000;
+const MAX_OUTPUTS = 1 << 20;
+/** Past either of these a script still runs, and its outputs count, but its log is not shown. */
+const MAX_LOGGED = { lines: 100_000, characters: 16 << 20 };
+const TAIL = { lines: 20, characters: 8000 };
+const OUTPUT_KEY = /^HYVE_[^\s=\0]+(?==)/;
+/** How shells complain of a file with Windows line ends. */
+const CRLF_COMPLAINT = /\r: |\$'.*\\r'|Illegal option -\r/;
+
+type Listener = Pick<Script, "step" | "reporter" | "onOutput">;
+
+/** Reads a script's two streams in bounded memory: outputs, live log lines, and the last lines. */
+export class ScriptOutput {
+  readonly outputs: Outputs = {};
+  readonly #out = new Lines();
+  readonly #err = new Lines();
+  readonly #left = { ...MAX_LOGGED, outputs: MAX_OUTPUTS };
+  #tail = "";
+
+  constructor(private readonly script: Listener) {}
+
+  /** Settles once the outputs in this chunk are stored. */
+  stdout(chunk: Uint8Array): Promise<void> {
+    return this.#readOutputs(this.#out.push(chunk));
+  }
+
+  stderr(chunk: Uint8Array): void {
+    this.#log(this.#err.push(chunk));
+  }
+
+  /** Takes last lines that lack their newline. One that was `cutShort` is no output to rely on. */
+  async end({ cutShort = false } = {}): Promise<void> {
+    const rest = this.#out.rest();
+    if (!cutShort || !OUTPUT_KEY.test(rest)) await this.#readOutputs(rest);
+    this.#log(this.#err.rest());
+  }
+
+  /** The error for a script that ended badly, with its last lines. */
+  failure(end: { code: number } | { timeoutMs: number }, advice?: string): HyveError {
+    const { step } = this.script;
+    const cause: Problem = "code" in end
+      ? { message: `${step} failed with exit status ${end.code}` }
+      : new TimedOut(step, end.timeoutMs).problem;
+    const detail = this.#lastLines();
+    const crlf = CRLF_COMPLAINT.test(this.#tail) &&
+      "A file that it reads has Windows line ends (CRLF). Save that file with LF.";
+    const hint = [cause.hint, advice && `${advice}.`, crlf].filter(Boolean).join(" ");
+    return new HyveError(cause.message, { ...(detail && { detail }), ...(hint && { hint }) });
+  }
+
+  #lastLines(): string {
+    const lines = this.#tail.trimEnd().split(/\r?\n/);
+    // A line whose start is gone could hold part of a secret, which redaction would miss.
+    if (this.#tail.length >= TAIL.characters) lines.shift();
+    return lines.slice(-TAIL.lines).join("\n");
+  }
+
+  async #readOutputs(text: string): Promise<void> {
+    if (!text.includes("HYVE_")) return this.#log(text);
+    for (const line of linesOf(text)) {
+      const key = OUTPUT_KEY.exec(line)?.[0];
+      if (key === undefined) this.#log(`${line}\n`);
+      else if (line.length >= MAX_LINE) this.#refuse(key, `is longer than ${MAX_LINE} characters`);
+      else if (line.includes("\0")) this.#refuse(key, "holds a NUL character");
+      else await this.#store(key, line.slice(key.length + 1));
+    }
+  }
+
+  async #store(key: string, value: string): Promise<void> {
+    const old = this.outputs[key];
+    if (old === value) return;
+    this.#left.outputs -= value.length + (old === undefined ? key.length : -old.length);
+    if (this.#left.outputs < 0) {
+      throw new HyveError(`${this.script.step} printed more than 1 MB of outputs`, {
+        hint: "Outputs are environment variables. Keep large data in a file, and output its path.",
+      });
+    }
+    // A slice would keep its whole chunk in memory.
+    this.outputs[key] = structuredClone(value);
+    await this.script.onOutput?.(key, this.outputs[key]);
+  }
+
+  #refuse(key: string, reason: string): void {
+    this.#warn(`The output ${key.slice(0, 100)} of ${this.script.step} ${reason}, and is ignored`);
+  }
+
+  #log(text: string): void {
+    if (text === "") return;
+    this.#tail = (this.#tail + text.slice(-TAIL.characters)).slice(-TAIL.characters);
+    const [left, { step, reporter }] = [this.#left, this.script];
+    if (left.lines < 0) return;
+    for (const line of linesOf(text)) {
+      left.characters -= line.length;
+      if (--left.lines >= 0 && left.characters >= 0) {
+        reporter.emit({ type: "log", step, line });
+        continue;
+      }
+      left.lines = -1;
+      return this.#warn(`${step} prints too much: the rest of its log is not shown`);
+    }
+  }
+
+  #warn(message: string): void {
+    this.script.reporter.emit({ type: "warning", message });
+  }
+}
+
+/** Turns chunks into text that is whole lines. Of a very long line, only the start is kept. */
+class Lines {
+  readonly #decoder = new TextDecoder();
+  #partial = "";
+
+  push(chunk: Uint8Array): string {
+    const text = this.#decoder.decode(chunk, { stream: true });
+    const [first, last] = [text.indexOf("\n"), text.lastIndexOf("\n")];
+    const room = Math.max(0, MAX_LINE + 1 - this.#partial.length);
+    this.#partial += text.slice(0, first < 0 ? room : Math.min(first, room));
+    if (first < 0) return "";
+    const lines = this.#partial + text.slice(first, last + 1);
+    this.#partial = text.slice(last + 1);
+    return lines;
+  }
+
+  rest(): string {
+    const line = this.#partial + this.#decoder.decode();
+    this.#partial = "";
+    return line && `${line}\n`;
+  }
+}
+
+function linesOf(text: string): string[] {
+  return text.split(/\r?\n/).slice(0, -1);
+}
