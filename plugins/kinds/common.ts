@@ -1,0 +1,46 @@
+import { Buffer } from "node:buffer";
+import type { CommandResult, Context, KubeObject, Reader } from "../../src/plugin/mod.ts";
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function isSecret({ apiVersion, kind }: KubeObject): boolean {
+  return kind === "Secret" && apiVersion === "v1";
+}
+
+/**
+ * Hides those of `values` that went into a Secret. The host hides a Secret's whole values, but a
+ * password may be only a part of one, such as a URL.
+ */
+export function concealInSecrets(
+  values: Iterable<string>,
+  objects: readonly KubeObject[],
+  ctx: Context,
+): void {
+  const texts = (field: unknown): string[] => Object.values(field ?? {}).map(String);
+  const held = objects.filter(isSecret).flatMap(({ data, stringData }) => [
+    ...texts(stringData),
+    ...texts(data).flatMap((encoded) => [encoded, Buffer.from(encoded, "base64").toString()]),
+  ]);
+  for (const value of values) {
+    if (held.some((text) => text.includes(value))) ctx.conceal(value);
+  }
+}
+
+/** For a kind that has a namespace of its own, and nothing to substitute into. */
+export function warnOfUnusedFields(kind: "helm" | "secret", ctx: Reader): void {
+  if (ctx.namespace !== undefined) {
+    ctx.warn(`"namespace" has no effect beside "${kind}"; use "${kind}.namespace"`);
+  }
+  if (ctx.values !== undefined) {
+    const instead = kind === "helm" ? "helm.values" : "secret.keys";
+    ctx.warn(`"values" has no effect beside "${kind}"; use "${instead}"`);
+  }
+}
+
+/** The standard output of a command that must succeed. */
+export function outputOf({ code, stdout, stderr }: CommandResult, failure: string): string {
+  if (code === 0) return stdout;
+  throw new Error(failure, { cause: stderr.trim() || `It ended with status ${code}.` });
+}

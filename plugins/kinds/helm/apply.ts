@@ -1,0 +1,186 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import type { CommandResult, Comparison, Reader, Writer } from "../../../src/plugin/mod.ts";
+import { outputOf } from "../common.ts";
+import { describe, isMisfit, keyOf } from "./changes.ts";
+import { type Environment, environment } from "./command.ts";
+import { keepIgnoredFields } from "./ignore.ts";
+import type { Findings } from "./plan.ts";
+import { withPostRenderer } from "./post_renderer.ts";
+import {
+  type History,
+  hookSecrets,
+  isPending,
+  markedFailed,
+  objectsOf,
+  readHistory,
+} from "./release.ts";
+import { releaseArguments, type Wanted } from "./render.ts";
+import type { Receipt } from "./spec.ts";
+import { DESCRIPTION } from "./standing.ts";
+
+/** Helm gets this long past its own timeout, to record the failure and say what it waited for. */
+const GRACE_MS = 30_000;
+const RETRY_MS = 2000;
+const NOT_ANSWERING =
+  /failed calling webhook|currently unable to handle the request|received too many requests/;
+
+export interface Work extends Findings {
+  wanted: Wanted;
+  history: History;
+  /** Chart and values are as declared, and only live objects have drifted. */
+  repair: boolean;
+}
+
+export async function applyRelease(
+  work: Work,
+  ctx: Reader,
+  writer: Writer,
+): Promise<{ keptLiveValues: boolean }> {
+  const { wanted, history: { latest } } = work;
+  if (latest && isPending(latest)) {
+    writer.warn(`recovering revision ${latest.version}, which was left ${latest.info.status}`);
+    await writer.kube.apply([markedFailed(latest)]);
+  }
+  const env = environment(ctx.cacheDirectory);
+  const drifted = work.history.installed ? work.stored.filter(wasEdited) : [];
+  // Helm would be refused too, as when a Service's port was renumbered and would now come twice.
+  const stuck = drifted.filter(({ rejected }) => rejected);
+  if (work.repair) await patch(stuck, env, writer);
+
+  const keptLiveValues = work.comparisons.some(hasIgnoredValues);
+  await runHelm(work, keptLiveValues, ctx, writer);
+
+  // Unless it applies on the server, Helm patches a custom resource without looking at the live one.
+  if (drifted.length > 0) {
+    const { base } = await readHistory(wanted, writer.kube);
+    const after = await writer.kube.compare(objectsOf(base?.manifest, ctx), wanted.namespace);
+    await patch(after.filter(wasEdited), env, writer);
+  }
+  return { keptLiveValues };
+}
+
+export async function remove({ release, namespace }: Receipt, writer: Writer): Promise<void> {
+  const from = `--namespace=${namespace || writer.defaultNamespace}`;
+  const command = ["uninstall", "--ignore-not-found", "--wait", from];
+  const env = environment(await writer.temporaryDirectory());
+  const result = await helm(
+    [...command, timeoutFlag(writer.timeoutMs), "--", release],
+    env,
+    writer,
+  );
+  outputOf(result, `Helm cannot uninstall release ${release}`);
+}
+
+function wasEdited(comparison: Comparison): boolean {
+  const { uid, change, rejected } = comparison;
+  return uid !== undefined && !isMisfit(comparison) && Boolean(change || rejected);
+}
+
+function hasIgnoredValues({ object, toApply }: Comparison): boolean {
+  return !isDeepStrictEqual(object, toApply);
+}
+
+/** Makes one revision, or more while a webhook is not yet answering. */
+async function runHelm(work: Work, edits: boolean, ctx: Reader, writer: Writer): Promise<void> {
+  const { wanted } = work;
+  const env = environment(ctx.cacheDirectory);
+  const version = await helm(["version", "--short"], env, writer);
+  const major = Number(outputOf(version, "Helm does not start").match(/v(\d+)/)?.[1]);
+  const command = await chooseCommand(work, edits, major);
+  const deadline = Date.now() + writer.timeoutMs;
+  const run = (flags: string[], more: Environment): Promise<CommandResult> =>
+    helm(
+      [...command, timeoutFlag(deadline - Date.now()), ...flags],
+      { ...env, ...more },
+      writer,
+      wanted.values.stdin,
+    );
+  const edit = (manifest: string): string =>
+    keepIgnoredFields(manifest, work.comparisons, work.repair, wanted.namespace, ctx);
+
+  for (let pause = RETRY_MS;; pause *= 2) {
+    writer.progress(`helm ${command[0]}`);
+    const result = edits
+      ? await withPostRenderer({ major, edit }, writer, (flag, more) => run([flag], more))
+      : await run([], {});
+    if (result.code === 0) return;
+    await concealQuotable(wanted, ctx, writer);
+    if (!NOT_ANSWERING.test(result.stderr) || Date.now() + pause >= deadline) {
+      outputOf(result, `helm ${command[0]} failed`);
+    }
+    writer.progress(`waiting for the cluster to answer: ${result.stderr.trim()}`);
+    await sleep(pause, undefined, { signal: writer.signal });
+  }
+}
+
+async function chooseCommand(work: Work, edits: boolean, major: number): Promise<string[]> {
+  const { wanted, history: { latest, installed }, repair } = work;
+  // An upgrade would skip the install hooks, so a first install that failed is made again.
+  const install = !installed && !dropsObjects(work);
+  // Helm 4 needs this to take back edited fields, and refuses it for a release that Helm 3 wrote.
+  const force = major < 4
+    ? []
+    : install || latest?.apply_method === "ssa"
+    ? ["--server-side=true", "--force-conflicts"]
+    : ["--server-side=false"];
+
+  // Going back to the same revision renders nothing, so generated passwords stay as they are.
+  if (repair && !edits) {
+    const from = `--namespace=${wanted.namespace}`;
+    return ["rollback", wanted.name, String(latest!.version), from, "--no-hooks", ...force];
+  }
+  return [
+    ...install ? ["install", "--replace"] : ["upgrade", "--reset-values"],
+    ...await releaseArguments(wanted),
+    `--description=${DESCRIPTION}`,
+    `--labels=${Object.entries(work.labels).map((label) => label.join("="))}`,
+    ...repair ? ["--no-hooks"] : [],
+    ...force,
+  ];
+}
+
+/** Only an upgrade deletes what an earlier revision made. */
+function dropsObjects({ stored, comparisons }: Work): boolean {
+  const kept = new Set(comparisons.map(({ object }) => keyOf(object, "")));
+  return stored.some(({ object, uid }) => uid && !kept.has(keyOf(object, "")));
+}
+
+/** Helm's error may quote values, including those that the failed revision generated. */
+async function concealQuotable(wanted: Wanted, ctx: Reader, writer: Writer): Promise<void> {
+  for (const value of wanted.values.substituted) writer.conceal(value);
+  const { latest } = await readHistory(wanted, writer.kube);
+  if (!latest) return;
+  objectsOf(latest.manifest, ctx);
+  hookSecrets(latest, ctx);
+}
+
+/** Writes under Helm's field manager, so that later upgrades find the fields to be their own. */
+async function patch(edited: Comparison[], env: Environment, writer: Writer): Promise<void> {
+  for (const { toApply: object } of edited) {
+    const { name, namespace } = object.metadata;
+    const [version, group = ""] = object.apiVersion.split("/").reverse();
+    const command = [
+      ...["kubectl", "patch", "--type=merge", "--field-manager=helm", "--patch-file=/dev/stdin"],
+      ...namespace ? [`--namespace=${namespace}`] : [],
+      ...["--", `${object.kind}.${version}.${group}`, name],
+    ];
+    // In a patch, a null would delete what others have written there.
+    const stdin = JSON.stringify(object, (_key, value) => value ?? undefined);
+    outputOf(await writer.exec(command, { env, stdin }), `Cannot repair ${describe(object)}`);
+  }
+}
+
+function helm(
+  command: string[],
+  env: Environment,
+  writer: Writer,
+  stdin?: string,
+): Promise<CommandResult> {
+  const timeoutMs = Math.min(writer.timeoutMs + GRACE_MS, 2 ** 31 - 1);
+  return writer.exec(["helm", ...command], { env, stdin, timeoutMs });
+}
+
+function timeoutFlag(ms: number): string {
+  return `--timeout=${Math.max(1, Math.ceil(ms / 1000))}s`;
+}

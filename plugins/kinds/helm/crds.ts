@@ -1,0 +1,27 @@
+// Helm installs the files of `crds/` once, and never updates them.
+import { existsSync } from "node:fs";
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { KubeObject, Reader } from "../../../src/plugin/mod.ts";
+import type { Revision } from "./release.ts";
+import { ownCrds, template, type Wanted } from "./render.ts";
+import { digestOf, intoCache } from "./repository.ts";
+
+/** A label on a revision whose CRDs cannot all be read from its own record. */
+export const SUBCHART_CRDS_LABEL = "hyve.io/subchart-crds";
+
+export async function deployedCrds(
+  wanted: Wanted,
+  deployed: Revision,
+  ctx: Reader,
+): Promise<KubeObject[]> {
+  if (deployed.secret.metadata.labels?.[SUBCHART_CRDS_LABEL] !== "true") {
+    return ownCrds(deployed, ctx);
+  }
+  const key = digestOf([wanted.chart.digest, deployed.secret.metadata.uid]);
+  const file = join(ctx.cacheDirectory, "crds", `${key}.json`);
+  if (existsSync(file)) return JSON.parse(await readFile(file, "utf8"));
+  const { crds } = await template(wanted, { installed: true }, ctx);
+  await intoCache(file, (temporary) => writeFile(temporary, JSON.stringify(crds)));
+  return crds;
+}

@@ -1,0 +1,54 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Comparison, KubeObject, Reader } from "../../../src/plugin/mod.ts";
+import { isRecord } from "../common.ts";
+import { keyOf } from "./changes.ts";
+import { yamlSafeJson } from "./values.ts";
+
+/** By it, Helm 4 tells from which template a post-rendered object came. */
+const FILE_ANNOTATION = "postrenderer.helm.sh/postrender-filename";
+
+/**
+ * Edits a rendered manifest so that ignored fields hold their live values. For a repair,
+ * `comparisons` are of the stored objects, which then replace the new ones: what the chart
+ * generates at random must not change.
+ */
+export function keepIgnoredFields(
+  manifest: string,
+  comparisons: readonly Comparison[],
+  repair: boolean,
+  namespace: string,
+  ctx: Pick<Reader, "parseObjects">,
+): string {
+  const planned = new Map(comparisons.map((item) => [keyOf(item.object, namespace), item]));
+  const edit = (rendered: KubeObject): unknown => {
+    const found = planned.get(keyOf(rendered, namespace));
+    if (!found || rendered.metadata.annotations?.["helm.sh/hook"]) return rendered;
+    if (!repair) return carryOver(found.object, found.toApply, rendered);
+    const { metadata } = found.toApply;
+    const file = rendered.metadata.annotations?.[FILE_ANNOTATION];
+    const annotations = { ...metadata.annotations, [FILE_ANNOTATION]: file };
+    return file ? { ...found.toApply, metadata: { ...metadata, annotations } } : found.toApply;
+  };
+  return manifest.split(/^---[ \t]*\r?\n/m).flatMap((document) => {
+    // A hook may have only a generateName, and is of no interest here.
+    if (document.includes("helm.sh/hook")) return [document];
+    const objects = ctx.parseObjects(document, "the rendered chart");
+    const edited = objects.map(edit);
+    return isDeepStrictEqual(objects, edited) ? [document] : edited.map(yamlSafeJson);
+  }).join("\n---\n");
+}
+
+/** `target`, with the differences between `from` and `to` made in it too. */
+function carryOver(from: unknown, to: unknown, target: unknown): unknown {
+  if (isDeepStrictEqual(from, to)) return target;
+  if (isRecord(from) && isRecord(to) && isRecord(target)) {
+    const keys = Object.keys({ ...target, ...to });
+    const entries = keys.map((key) => [key, carryOver(from[key], to[key], target[key])]);
+    return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  }
+  if (Array.isArray(from) && Array.isArray(to) && Array.isArray(target)) {
+    if (from.length !== to.length || to.length !== target.length) return to;
+    return target.map((item, index) => carryOver(from[index], to[index], item));
+  }
+  return to;
+}

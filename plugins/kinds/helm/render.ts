@@ -1,0 +1,102 @@
+// What Helm would make of a chart, learned without writing anything.
+import type { CommandResult, KubeObject, Reader } from "../../../src/plugin/mod.ts";
+import { concealInSecrets, outputOf } from "../common.ts";
+import { environment } from "./command.ts";
+import { type History, hookSecrets, isPending, objectsOf, type Release } from "./release.ts";
+import type { Chart } from "./repository.ts";
+import type { Target } from "./spec.ts";
+import type { ResolvedValues } from "./values.ts";
+
+/** The release as it is declared. */
+export interface Wanted extends Target {
+  chart: Chart;
+  values: ResolvedValues;
+}
+
+export interface Rendering {
+  objects: KubeObject[];
+  /** Those of `crds/`, in the chart and in its enabled subcharts. */
+  crds: KubeObject[];
+  /** A stored release has the chart's own files, but not its subcharts'. */
+  subchartsHaveCrds: boolean;
+}
+
+const CRD_FILE = /^crds\/.*\.(ya?ml|json)$/i;
+/** The kinds of some objects are not served yet. */
+const UNSERVED_KIND = /no matches for kind|ensure CRDs are installed/;
+
+export async function render(wanted: Wanted, history: History, ctx: Reader): Promise<Rendering> {
+  if (ctx.offline || (history.latest && isPending(history.latest))) {
+    return await template(wanted, history, ctx);
+  }
+  const command = ["upgrade", "--dry-run=server", "--install", "--reset-values", "--output=json"];
+  const result = await helm(command, wanted, ctx);
+  if (result.code !== 0 && UNSERVED_KIND.test(result.stderr)) {
+    return await template(wanted, history, ctx);
+  }
+  const output = checked(result, wanted, ctx);
+  // Helm may print messages of its own first.
+  const release: Release = JSON.parse(output.split("\n").findLast((line) => line[0] === "{")!);
+  const objects = objectsOf(release.manifest, ctx);
+  concealInSecrets(wanted.values.substituted, [...objects, ...hookSecrets(release, ctx)], ctx);
+  if (release.chart.metadata.dependencies?.length) {
+    return { ...await template(wanted, history, ctx), objects };
+  }
+  return { objects, crds: ownCrds(release, ctx), subchartsHaveCrds: false };
+}
+
+export function ownCrds({ chart }: Release, ctx: Reader): KubeObject[] {
+  return (chart.files ?? []).filter(({ name }) => CRD_FILE.test(name)).flatMap(({ name, data }) =>
+    ctx.parseObjects(new TextDecoder().decode(Uint8Array.fromBase64(data ?? "")), name)
+  );
+}
+
+/** Works where a dry run does not: before the chart's CRDs, or the cluster, exist. */
+export async function template(wanted: Wanted, history: History, ctx: Reader): Promise<Rendering> {
+  const command = ["template", "--include-crds", "--no-hooks"];
+  if (history.installed) command.push("--is-upgrade");
+  if (!ctx.offline) command.push("--dry-run=server", ...await capabilities(ctx));
+  const output = checked(await helm(command, wanted, ctx), wanted, ctx);
+
+  const rendering: Rendering = { objects: [], crds: [], subchartsHaveCrds: false };
+  for (const section of output.split(/^---\n(?=# Source: )/m).slice(1)) {
+    const [, subcharts, folder] = section.match(/^# Source: [^/]+((?:\/charts\/[^/]+)*)\/(\w+)/) ??
+      [];
+    rendering[folder === "crds" ? "crds" : "objects"].push(...objectsOf(section, ctx));
+    if (folder === "crds" && subcharts) rendering.subchartsHaveCrds = true;
+  }
+  concealInSecrets(wanted.values.substituted, rendering.objects, ctx);
+  return rendering;
+}
+
+/** `helm template` does not ask the cluster what it serves. */
+async function capabilities(ctx: Reader): Promise<string[]> {
+  const env = environment(ctx.cacheDirectory);
+  const [version, served] = await Promise.all([
+    ctx.run(["kubectl", "version", "--output=json"], { env }),
+    ctx.run(["kubectl", "api-resources", "--no-headers"], { env }),
+  ]);
+  const { serverVersion } = JSON.parse(outputOf(version, "kubectl cannot read the version"));
+  // It lists the rest even when an aggregated API is down.
+  const apis = [...served.stdout.matchAll(/(\S+) +(?:true|false) +(\S+)$/gm)]
+    .flatMap(([, apiVersion, kind]) => [apiVersion, `${apiVersion}/${kind}`]);
+  return [`--kube-version=${serverVersion.gitVersion}`, `--api-versions=${[...new Set(apis)]}`];
+}
+
+async function helm(command: string[], wanted: Wanted, ctx: Reader): Promise<CommandResult> {
+  return await ctx.run(["helm", ...command, ...await releaseArguments(wanted)], {
+    env: environment(ctx.cacheDirectory),
+    stdin: wanted.values.stdin,
+  });
+}
+
+export async function releaseArguments(wanted: Wanted): Promise<string[]> {
+  const { name, namespace, chart, values } = wanted;
+  return [name, await chart.path(), `--namespace=${namespace}`, ...values.flags];
+}
+
+function checked(result: CommandResult, wanted: Wanted, ctx: Reader): string {
+  // The error may quote a value, and with no objects nobody can tell which were a Secret's.
+  if (result.code !== 0) { for (const value of wanted.values.substituted) ctx.conceal(value); }
+  return outputOf(result, "Helm cannot render the chart");
+}

@@ -1,0 +1,63 @@
+import { Buffer } from "node:buffer";
+import type { Plugin, Reader, Rendered } from "../../src/plugin/mod.ts";
+import { warnOfUnusedFields } from "./common.ts";
+
+interface SecretSpec {
+  namespace?: string;
+  type?: string;
+  keys: (string | { env: string; key?: string })[];
+}
+
+/** `secret: {keys: [TOKEN]}`: a Secret whose values come from the environment. */
+export default {
+  api: 1,
+  name: "secret",
+  setup({ z, objectKind }): void {
+    const key = z.string().regex(/^[\w.-]+$/, "expected only letters, digits, '-', '_' and '.'");
+    const keys = z.array(z.union([key, z.object({ env: z.string().min(1), key: key.optional() })]))
+      .superRefine((items, check) => {
+        const names = items.map((item) => mapping(item).key);
+        const index = names.findIndex((name, at) => names.indexOf(name) !== at);
+        if (index < 0) return;
+        const message = `the key "${names[index]}" is listed twice`;
+        check.addIssue({ code: "custom", path: [index], message });
+      });
+    const schema = z.object({
+      namespace: z.string().optional(),
+      type: z.string().optional(),
+      keys,
+    });
+    objectKind<SecretSpec>({ key: "secret", schema, render });
+  },
+} satisfies Plugin;
+
+function mapping(item: SecretSpec["keys"][number]): { env: string; key: string } {
+  return typeof item === "string"
+    ? { env: item, key: item }
+    : { env: item.env, key: item.key ?? item.env };
+}
+
+function render(spec: SecretSpec, ctx: Reader): Rendered {
+  warnOfUnusedFields("secret", ctx);
+  const entries = spec.keys.map(mapping).map((item) => ({ ...item, value: ctx.secret(item.env) }));
+  const unset = new Set(entries.filter(({ value }) => value === undefined).map(({ env }) => env));
+  if (unset.size > 0) {
+    const names = [...unset].map((name) => `"${name}"`).join(", ");
+    const [subject, them] = unset.size > 1
+      ? [`variables ${names} are`, "them"]
+      : [`variable ${names} is`, "it"];
+    throw new Error(`${subject} not set; export ${them}, or add ${them} to .env`);
+  }
+
+  const metadata = { name: ctx.name, namespace: spec.namespace || ctx.defaultNamespace };
+  const type = spec.type || "Opaque";
+  // Not stringData: the server never removes a key that was written that way.
+  const data = Object.fromEntries(
+    entries.map(({ key, value }) => [key, Buffer.from(value!).toString("base64")]),
+  );
+  return {
+    objects: [{ apiVersion: "v1", kind: "Secret", metadata, type, data }],
+    // A hash of the values could be guessed from the committed state. The live Secret shows a change.
+    config: JSON.stringify({ ...metadata, type, keys: Object.keys(data).sort() }),
+  };
+}
