@@ -1,7 +1,7 @@
 import { chooseContext, parseKubeconfig, resolveContext } from "../kube/kubeconfig.ts";
 import { type Owner, withCluster, withoutClusters } from "../kube/kubeconfig_edit.ts";
 import { HomeKubeconfig } from "../kube/kubeconfig_home.ts";
-import { attempt, HyveError } from "../model/errors.ts";
+import { HyveError } from "../model/errors.ts";
 import { Access } from "../reconcile/access.ts";
 import { fileDefinitions } from "../repo/definitions.ts";
 import { localEngine } from "../repo/engine.ts";
@@ -12,11 +12,7 @@ export async function authenticate(cli: Cli, name: string, method?: string): Pro
   const repository = await cli.repository();
   const { root, reporter, signal, variables } = repository;
   await using access = await Access.open(localEngine(repository, { dryRun: false }));
-  const cluster = access.cluster(name);
-  const { text } = await attempt(
-    `Cannot authenticate to cluster "${name}"`,
-    () => access.kubeconfig(cluster, method),
-  );
+  const { text } = await access.kubeconfig(access.cluster(name), method);
   const entries = parseKubeconfig(text, name);
   const resolved = resolveContext(entries, chooseContext(entries, name))!;
 
