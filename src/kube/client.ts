@@ -271,7 +271,7 @@ function encode(body: unknown): string {
   return JSON.stringify(body).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escape);
 }
 
-function notKubernetes(method: string, path: string): HyveError {
+export function notKubernetes(method: string, path: string): HyveError {
   return new HyveError(`The reply to ${method} ${path} is not from the Kubernetes API`, {
     hint: "Check the server's URL in the kubeconfig, and any gateway before it.",
   });

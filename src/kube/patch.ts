@@ -1,0 +1,23 @@
+import { FIELD_MANAGER } from "../model/objects.ts";
+import type { KubeObject } from "../plugin/mod.ts";
+import { APPLY_PATCH, notKubernetes } from "./client.ts";
+import { objectPath, type Resource } from "./paths.ts";
+import type { Session } from "./session.ts";
+
+/** The one server-side apply, so that a dry run and the real write cannot differ. */
+export async function serverSideApply(
+  { client, live }: Session,
+  resource: Resource,
+  body: KubeObject,
+  { dryRun, timeoutMs }: { dryRun?: "All"; timeoutMs: number },
+): Promise<KubeObject> {
+  const path = objectPath(resource, body.metadata);
+  const reply = await client.request("PATCH", path, {
+    query: { fieldManager: FIELD_MANAGER, force: true, fieldValidation: "Strict", dryRun },
+    contentType: APPLY_PATCH,
+    body,
+    patienceMs: timeoutMs,
+  });
+  if (!reply.metadata?.name) throw notKubernetes("PATCH", path);
+  return live.seen(reply);
+}
