@@ -1,7 +1,7 @@
 // The installed form of Hyve: bin/hyve, and in lib/hyve the Deno runtime and the bundled program.
 import { join } from "node:path";
 import launcher from "./launcher.sh" with { type: "text" };
-import { PERMISSION_FLAGS, PROJECT, run } from "./project.ts";
+import { permissionFlags, PROJECT, run } from "./project.ts";
 
 /** A deno.json, package.json or lock file near the user's repository or plugins is not ours. */
 const ISOLATION_FLAGS = ["--no-config", "--no-lock", "--node-modules-dir=none"];
@@ -41,7 +41,7 @@ async function makeLayout(root: string): Promise<string> {
 
 async function writeLauncher(root: string, flags: string[]): Promise<string> {
   const path = join(root, "bin/hyve");
-  const text = launcher.replace("@FLAGS@", () => [...flags, ...PERMISSION_FLAGS].join(" "));
+  const text = launcher.replace("@FLAGS@", () => [...flags, ...permissionFlags("hyve")].join(" "));
   await Deno.writeTextFile(path, text, { mode: 0o755 });
   return path;
 }

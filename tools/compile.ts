@@ -2,7 +2,7 @@
 import { dirname, join } from "node:path";
 import { parseArgs } from "node:util";
 import { bundle } from "./build.ts";
-import { fromCaller, PERMISSION_FLAGS, PROJECT, run, scratchDirectory, task } from "./project.ts";
+import { fromCaller, permissionFlags, PROJECT, run, scratchDirectory, task } from "./project.ts";
 
 await task(async () => {
   const { values } = parseArgs({
@@ -15,7 +15,7 @@ await task(async () => {
   // remark at every start about an allowed program that is not installed.
   await using scratch = await scratchDirectory();
   await bundle(scratch.path);
-  const flags = ["--quiet", "--no-prompt", "--no-config", "--no-lock", ...PERMISSION_FLAGS];
+  const flags = ["--quiet", "--no-prompt", "--no-config", "--no-lock", ...permissionFlags("hyve")];
   if (values.target) flags.push(`--target=${values.target}`);
   await Deno.mkdir(dirname(output), { recursive: true });
   try {

@@ -1,14 +1,16 @@
 // What the scripts behind `deno task` have in common. They run from a checkout, under Deno itself.
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import config from "../deno.json" with { type: "json" };
 
 export const PROJECT = resolve(import.meta.dirname!, "..");
 export const VERSION = config.version;
 
-/** The permission set `hyve` of deno.json, for programs that run without that file. */
-export const PERMISSION_FLAGS = Object.entries(config.permissions.hyve).map(([name, grant]) =>
-  Array.isArray(grant) ? `--allow-${name}=${grant.join(",")}` : `--allow-${name}`
-);
+/** A permission set of deno.json, for programs that run without that file. */
+export function permissionFlags(set: keyof typeof config.permissions): string[] {
+  return Object.entries(config.permissions[set]).map(([name, grant]) =>
+    Array.isArray(grant) ? `--allow-${name}=${grant.join(",")}` : `--allow-${name}`
+  );
+}
 
 /** A path as the person who typed `deno task` meant it. */
 export function fromCaller(path: string): string {
@@ -22,7 +24,7 @@ export async function run(
   options: Deno.CommandOptions = {},
 ): Promise<void> {
   const { code } = await new Deno.Command(program, { args, ...options }).spawn().status;
-  if (code !== 0) throw new Error(`${program} ${args[0]} ended with exit status ${code}`);
+  if (code !== 0) throw new Error(`Exit status ${code} from: ${[program, ...args].join(" ")}`);
 }
 
 /** Runs a task's body, and reports a failure without a stack trace. */
@@ -40,4 +42,17 @@ export async function task(body: () => Promise<void>): Promise<void> {
 export async function scratchDirectory(dir?: string): Promise<{ path: string } & AsyncDisposable> {
   const path = await Deno.realPath(await Deno.makeTempDir({ dir, prefix: "hyve-" }));
   return { path, [Symbol.asyncDispose]: () => Deno.remove(path, { recursive: true }) };
+}
+
+/** Deno's cache, for children whose HOME is another. */
+export async function denoDirectory(): Promise<string> {
+  const { stdout } = await new Deno.Command(Deno.execPath(), { args: ["info", "--json"] }).output();
+  return JSON.parse(new TextDecoder().decode(stdout)).denoDir;
+}
+
+/** Ends the control plane whose files are in `directory`, and removes them. */
+export async function deleteLocalCluster(name: string, directory: string): Promise<void> {
+  await run("/bin/sh", [join(PROJECT, "plugins/modules/local/delete.sh")], {
+    env: { HYVE_CLUSTER_NAME: name, HYVE_LOCAL_DIRECTORY: directory },
+  });
 }

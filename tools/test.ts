@@ -8,24 +8,18 @@ import { join } from "node:path";
 import { build, linkSource } from "./build.ts";
 import { installTestTools } from "./dev_tools.ts";
 import { endLeftovers } from "./leftovers.ts";
-import { fromCaller, PROJECT, run, scratchDirectory, task } from "./project.ts";
-
-async function denoDirectory(): Promise<string> {
-  const { stdout } = await new Deno.Command(Deno.execPath(), { args: ["info", "--json"] }).output();
-  return JSON.parse(new TextDecoder().decode(stdout)).denoDir;
-}
+import {
+  deleteLocalCluster,
+  denoDirectory,
+  fromCaller,
+  scratchDirectory,
+  task,
+} from "./project.ts";
 
 async function executable(root: string, fromSource: boolean): Promise<string> {
   const given = Deno.env.get("HYVE_BIN");
   if (given) return fromCaller(given);
   return await (fromSource ? linkSource(root) : build(root));
-}
-
-async function deletePlane(directory: string): Promise<void> {
-  if (!existsSync(directory)) return;
-  await run("/bin/sh", [join(PROJECT, "plugins/modules/local/delete.sh")], {
-    env: { HYVE_CLUSTER_NAME: "plane", HYVE_LOCAL_DIRECTORY: directory },
-  });
 }
 
 /** Counts tests and their steps. A run that broke outside any test counts as a failure too. */
@@ -55,7 +49,7 @@ await task(async () => {
     TMPDIR: scratch.path,
   };
 
-  const flags = ["--permission-set=test", "--no-check", "--parallel", `--junit-path=${report}`];
+  const flags = [...permissionFlags("test"), "--no-check", "--parallel", `--junit-path=${report}`];
   const tests = new Deno.Command(Deno.execPath(), { args: ["test", ...flags, ...args], env })
     .spawn();
   // Outlive the tests, to clean up after them.
@@ -64,7 +58,7 @@ await task(async () => {
   }
   const { success } = await tests.status;
 
-  await deletePlane(ownPlane);
+  if (existsSync(ownPlane)) await deleteLocalCluster("plane", ownPlane);
   const leftovers = await endLeftovers(scratch.path);
   for (const command of leftovers) console.error(`A test left this running: ${command}`);
   const broken = !success || leftovers.length > 0;

@@ -13,7 +13,9 @@ start() {
   rm -f "$dir/$daemon.pid"
   # The daemon records its own id, so that none is ever running without a record.
   # shellcheck disable=SC2016
-  set -- env -i /bin/sh -c 'echo $$ >"$0"; exec "$@"' "$dir/$daemon.pid" "$program" "$@"
+  set -- /bin/sh -c 'echo $$ >"$0"; exec "$@"' "$dir/$daemon.pid" "$program" "$@"
+  # etcd 3.4 starts on Arm only when told to.
+  set -- env -i ETCD_UNSUPPORTED_ARCH=arm64 "$@"
   (
     cd "$dir"
     if command -v setsid >/dev/null; then
