@@ -110,6 +110,12 @@ export class Document {
     return node?.type === "map" ? [...pairsOf(node, this.#findings).keys()] : [];
   }
 
+  /** The path of each item of a list. */
+  items(path: Path): Path[] {
+    const node = this.node(path);
+    return node?.type === "list" ? node.items.map((_, index) => [...path, index]) : [];
+  }
+
   /** Where a field is, or for one that is missing, the nearest around it. */
   locate(path: Path): Location | undefined {
     return this.#located ? this.#source.locate(this.#descend(path).offset) : undefined;

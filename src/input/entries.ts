@@ -5,7 +5,7 @@ import type { Path } from "./conform.ts";
 import type { Document } from "./document.ts";
 import { editDistance } from "./nearest.ts";
 
-const RESOURCES = ["spec", "resources"] as const;
+export const RESOURCES = ["spec", "resources"] as const;
 
 const markedSchema = z.looseObject({ delete: z.literal(true) });
 /** The state says what to remove, so the kind may be gone and its settings stale. */
@@ -13,12 +13,9 @@ const deletedSchema = entryFieldsSchema.pick({ name: true, timeout: true }).loos
 
 /** `spec.resources` of a cluster or template. Problems are recorded in the document. */
 export function readEntries(document: Document, kinds: KindSchemas): ResourceEntry[] {
-  const list = document.node(RESOURCES);
-  if (list?.type !== "list") return [];
   const schema = entrySchema(kinds);
   const names = new Set<string>();
-  return list.items.flatMap((_, index) => {
-    const path = [...RESOURCES, index];
+  return document.items(RESOURCES).flatMap((path) => {
     const name = document.text([...path, "name"]);
     if (name && names.has(name)) {
       const hint = "Each entry of a cluster needs a name of its own.";

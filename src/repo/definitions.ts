@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { Document } from "../input/document.ts";
 import { removeItem } from "../input/editor.ts";
-import { isMarkedDeleted } from "../input/entries.ts";
+import { isMarkedDeleted, RESOURCES } from "../input/entries.ts";
+import { parseResource } from "../input/resource.ts";
 import { readOptionalText } from "../input/text.ts";
 import { type Cluster, NAMED_RESOURCE_PREFIX } from "../model/cluster.ts";
-import { resourceDocumentSchema } from "../model/cluster_schema.ts";
 import { HyveError } from "../model/errors.ts";
 import { checkName } from "../model/names.ts";
 import type { SourceFile } from "../plugin/mod.ts";
@@ -20,15 +20,19 @@ export function fileDefinitions(repository: Repository): Definitions {
     list: () => list(repository),
     module: (driver) => sources.module(driver),
     workflow: async (entry) => (await import("./workflows.ts")).loadWorkflow(repository, entry),
-    file: (source) =>
-      source.startsWith(NAMED_RESOURCE_PREFIX)
-        ? namedResource(repository, source.slice(NAMED_RESOURCE_PREFIX.length))
-        : sources.file(source),
+    file: (source) => readSource(repository, source),
     directory: (source) => sources.directory(source),
     dropEntry: (cluster, entry) =>
       editFile(root, cluster.origin, (text) => withoutEntry(text, cluster, entry)),
     forget: (cluster) => forget(root, cluster),
   };
+}
+
+/** A path, a git source, or a named resource. */
+export function readSource(repository: Repository, source: string): Promise<SourceFile> {
+  return source.startsWith(NAMED_RESOURCE_PREFIX)
+    ? namedResource(repository, source.slice(NAMED_RESOURCE_PREFIX.length))
+    : repository.sources.file(source);
 }
 
 async function list(repository: Repository): Promise<DefinitionSet> {
@@ -48,10 +52,7 @@ async function namedResource({ root, reporter }: Repository, name: string): Prom
   for (const origin of [`resources/${name}.yaml`, `resources/${name}.yml`]) {
     const text = await readOptionalText(join(root, origin), origin);
     if (text === undefined) continue;
-    const { spec } = new Document(text, origin).parse(resourceDocumentSchema, (problem) => {
-      reporter.emit({ type: "warning", ...problem });
-    });
-    return { text: spec.manifest, origin: `${origin} (spec.manifest)` };
+    return parseResource(text, origin, (problem) => reporter.emit({ type: "warning", ...problem }));
   }
   throw new HyveError(`Cannot read resources/${name}.yaml: no such file`, {
     hint: "An entry with only a name refers to that file. Add it, or give the entry a source.",
@@ -61,13 +62,11 @@ async function namedResource({ root, reporter }: Repository, name: string): Prom
 /** The file may have changed since the run began. An entry that is wanted again stays. */
 function withoutEntry(text: string, { name, origin }: Cluster, entry: string): string {
   const document = new Document(text, origin);
-  const path = ["spec", "resources"];
-  const entries = document.node(path);
-  if (document.text(["metadata", "name"]) !== name || entries?.type !== "list") return text;
-  const index = entries.items.findIndex((_, at) =>
-    document.text([...path, at, "name"]) === entry && isMarkedDeleted(document, [...path, at])
+  if (document.text(["metadata", "name"]) !== name) return text;
+  const index = document.items(RESOURCES).findIndex((path) =>
+    document.text([...path, "name"]) === entry && isMarkedDeleted(document, path)
   );
-  return index < 0 ? text : removeItem(text, origin, path, index);
+  return index < 0 ? text : removeItem(text, origin, RESOURCES, index);
 }
 
 /** A file that has meanwhile been given to another cluster stays. */

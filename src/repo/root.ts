@@ -2,6 +2,9 @@ import { dirname, join, resolve } from "node:path";
 import { HyveError } from "../model/errors.ts";
 import { ifExists } from "../system/files.ts";
 
+/** Nothing names a repository, which some commands can do without. */
+export class NoRepository extends HyveError {}
+
 export interface RootOptions {
   /** `--path`. */
   path?: string;
@@ -35,9 +38,12 @@ async function contextRoot(cwd: string, home: string): Promise<string> {
   const { listContexts } = await import("./contexts.ts");
   const context = (await listContexts(home)).find(({ current }) => current);
   if (!context) {
-    throw new HyveError(`No hyve.yaml or clusters/ in ${cwd} or above it, and no current context`, {
-      hint: 'Run "hyve init" to start a repository, or name one with --path.',
-    });
+    throw new NoRepository(
+      `No hyve.yaml or clusters/ in ${cwd} or above it, and no current context`,
+      {
+        hint: 'Run "hyve init" to start a repository, or name one with --path.',
+      },
+    );
   }
   if (await isDirectory(context.path)) return context.path;
   throw new HyveError(`The directory of context "${context.name}" is gone: ${context.path}`, {

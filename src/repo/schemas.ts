@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod";
+import { suggest } from "../input/nearest.ts";
 import {
   clusterDocumentSchema,
   resourceDocumentSchema,
@@ -7,6 +8,7 @@ import {
   withEntries,
 } from "../model/cluster_schema.ts";
 import { configSchema } from "../model/config_schema.ts";
+import { HyveError } from "../model/errors.ts";
 import { moduleSchema } from "../model/module.ts";
 import { isRecord } from "../model/objects.ts";
 import { workflowSchema } from "../model/workflow.ts";
@@ -34,6 +36,14 @@ export function jsonSchemas({ kinds }: Registry): Record<string, JsonSchema> {
       { title: `Hyve ${name}`, ...forEditors(schema) },
     ]),
   );
+}
+
+export function findSchema(registry: Registry, name: string): JsonSchema {
+  const schemas = jsonSchemas(registry);
+  if (Object.hasOwn(schemas, name)) return schemas[name]!;
+  throw new HyveError(`No schema is named "${name}"`, {
+    hint: suggest(name, Object.keys(schemas)),
+  });
 }
 
 /** Writes `<name>.json` for each, and gives their paths from `root`. */

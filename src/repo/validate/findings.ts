@@ -1,0 +1,40 @@
+import { Interrupted, type Location, type Problem, problemsOf } from "../../model/errors.ts";
+
+export type Severity = "error" | "warning";
+export type Finding = Problem & { severity: Severity };
+
+/** Everything that a validation found, each thing once. */
+export class Findings {
+  readonly #found = new Map<string, Finding>();
+
+  add(severity: Severity, ...problems: Problem[]): void {
+    for (const problem of problems) {
+      const key = JSON.stringify([severity, problem.message, problem.location]);
+      if (!this.#found.has(key)) this.#found.set(key, { severity, ...problem });
+    }
+  }
+
+  /** Records a failure of `work`, at `location` unless it knows a better place. */
+  async attempt<T>(
+    location: Location | undefined,
+    work: () => T | Promise<T>,
+  ): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      if (error instanceof Interrupted) throw error;
+      for (const problem of problemsOf(error)) {
+        this.add("error", { ...problem, location: problem.location ?? location });
+      }
+      return undefined;
+    }
+  }
+
+  /** By file, then by line. */
+  list(): Finding[] {
+    return [...this.#found.values()].sort(({ location: a }, { location: b }) => {
+      if (a?.file !== b?.file) return (a?.file ?? "") < (b?.file ?? "") ? -1 : 1;
+      return a && b ? a.line - b.line || a.column - b.column : 0;
+    });
+  }
+}

@@ -1,0 +1,61 @@
+import { join } from "node:path";
+import { Document } from "../../input/document.ts";
+import { readOptionalText } from "../../input/text.ts";
+import type { Config } from "../../model/config.ts";
+import { configSchema } from "../../model/config_schema.ts";
+import { HyveError } from "../../model/errors.ts";
+import { loadPlugins } from "../../plugin/loader.ts";
+import type { Reporter } from "../../report/events.ts";
+import { pluginTarget } from "../../source/locking.ts";
+import { CONFIG_FILE, loadVariables } from "../config.ts";
+import { type OpenOptions, openRepository, type Repository } from "../repository.ts";
+import { findRoot } from "../root.ts";
+import type { Findings } from "./findings.ts";
+
+/** Opens a repository offline and in spite of its faults. Its warnings become findings too. */
+export async function openLeniently(options: OpenOptions, findings: Findings): Promise<Repository> {
+  const root = await findRoot(options);
+  const document = await findings.attempt(undefined, async () => {
+    const text = await readOptionalText(join(root, CONFIG_FILE), CONFIG_FILE);
+    return new Document(text ?? "", CONFIG_FILE);
+  });
+  const config = await findings.attempt(
+    undefined,
+    () => document?.parse(configSchema, (problem) => findings.add("warning", problem)),
+  ) ?? salvage(document);
+  const variables = await findings.attempt(undefined, () => loadVariables(root, config)) ??
+    Deno.env.toObject();
+  const reporter: Reporter = {
+    conceal: options.reporter.conceal,
+    emit(event) {
+      if (event.type !== "warning") return;
+      const { message, detail, hint, location } = event;
+      findings.add("warning", { message, detail, hint, location });
+    },
+  };
+  const lenient = { ...options, reporter, settings: { config, variables }, skipPlugins: true };
+  const repository = await openRepository(lenient);
+  for (const [index, name] of config.plugins.entries()) {
+    await findings.attempt(document?.locate(["plugins", index]), () => load(repository, name));
+  }
+  return repository;
+}
+
+/** What the other files depend on, so that they are not blamed for a fault in hyve.yaml. */
+function salvage(document: Document | undefined): Config {
+  const { plugins, env } = configSchema.shape;
+  return configSchema.parse({
+    plugins: document?.check(plugins, ["plugins"]),
+    env: document?.check(env, ["env"]),
+  });
+}
+
+async function load({ registry, sources }: Repository, name: string): Promise<void> {
+  const target = pluginTarget(name);
+  if (target && !await (await sources.locking()).cached(target)) {
+    throw new HyveError(`The plugin ${name} is not in the cache, and validate stays offline`, {
+      hint: "Fetch it with: hyve plugin install",
+    });
+  }
+  await loadPlugins(registry, [name], sources);
+}

@@ -1,0 +1,68 @@
+import type { Document } from "../../input/document.ts";
+import { readEntries } from "../../input/entries.ts";
+import type { ResourceEntry } from "../../model/cluster.ts";
+import { explain, problemsOf } from "../../model/errors.ts";
+import type { ClusterFacts, Reader } from "../../plugin/mod.ts";
+import { temporaryDirectory } from "../../system/files.ts";
+import type { Repository } from "../repository.ts";
+import type { Findings } from "./findings.ts";
+import { offlineReader, OutOfReach } from "./offline_reader.ts";
+
+export interface Owner {
+  noun: "cluster" | "template";
+  document: Document;
+}
+
+const UNSET = /\bvariables? .* not set\b/;
+
+/** Has each entry's own kind resolve it, as far as that goes offline. */
+export async function checkResources(
+  repository: Repository,
+  { noun, document }: Owner,
+  findings: Findings,
+): Promise<void> {
+  const entries = readEntries(document, repository.registry.kinds).filter((it) => !it.delete);
+  if (entries.length === 0) return;
+  await using scratch = await temporaryDirectory();
+  const cluster = factsOf(document);
+  for (const entry of entries) {
+    repository.signal.throwIfAborted();
+    const subject = `Resource "${entry.name}" of ${noun} "${cluster.name}"`;
+    const reader = offlineReader(repository, {
+      entry,
+      cluster,
+      scratch: scratch.path,
+      warn: (message) =>
+        findings.add("warning", { message: `${subject}: ${message}`, location: entry.location }),
+    });
+    try {
+      await resolve(repository, entry, reader);
+    } catch (error) {
+      if (error instanceof OutOfReach) continue;
+      for (const problem of problemsOf(explain(subject, error))) {
+        // A cluster that is made from the template may well supply the variable.
+        const severity = noun === "template" && UNSET.test(problem.message) ? "warning" : "error";
+        findings.add(severity, { ...problem, location: problem.location ?? entry.location });
+      }
+    }
+  }
+}
+
+async function resolve({ registry }: Repository, entry: ResourceEntry, ctx: Reader): Promise<void> {
+  const kind = registry.kinds.get(entry.kind)!;
+  if (kind.type === "object") await kind.definition.render(entry.spec, ctx);
+  // Another plugin's plan may ask its provider directly, where no reader can stop it.
+  else if (registry.plugins.get(kind.plugin) === "built-in") {
+    await kind.definition.plan(entry.spec, ctx, undefined);
+  }
+}
+
+function factsOf(document: Document): ClusterFacts {
+  const params = document.keys(["spec", "params"])
+    .map((key) => [key, document.text(["spec", "params", key]) ?? ""]);
+  return {
+    name: document.text(["metadata", "name"]) ?? document.origin,
+    region: document.text(["spec", "region"]) || document.text(["metadata", "region"]) || "",
+    params: Object.fromEntries(params),
+  };
+}
