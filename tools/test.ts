@@ -12,6 +12,7 @@ import {
   deleteLocalCluster,
   denoDirectory,
   fromCaller,
+  permissionFlags,
   scratchDirectory,
   task,
 } from "./project.ts";
