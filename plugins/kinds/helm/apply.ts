@@ -2,19 +2,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { CommandResult, Comparison, Reader, Writer } from "../../../src/plugin/mod.ts";
 import { outputOf } from "../common.ts";
-import { describe, isMisfit, keyOf } from "./changes.ts";
+import { dropped } from "./changes.ts";
 import { type Environment, environment } from "./command.ts";
+import { compare } from "./compare.ts";
 import { keepIgnoredFields } from "./ignore.ts";
+import { describe, hookSecrets, objectsOf } from "./objects.ts";
 import type { Findings } from "./plan.ts";
 import { withPostRenderer } from "./post_renderer.ts";
-import {
-  type History,
-  hookSecrets,
-  isPending,
-  markedFailed,
-  objectsOf,
-  readHistory,
-} from "./release.ts";
+import { type History, isPending, markedFailed, readHistory } from "./release.ts";
 import { releaseArguments, type Wanted } from "./render.ts";
 import type { Receipt } from "./spec.ts";
 import { DESCRIPTION } from "./standing.ts";
@@ -44,7 +39,7 @@ export async function applyRelease(
   }
   const env = environment(ctx.cacheDirectory);
   const drifted = work.history.installed ? work.stored.filter(wasEdited) : [];
-  // Helm would be refused too, as when a Service's port was renumbered and would now come twice.
+  // The server would refuse Helm as it refused the dry run.
   const stuck = drifted.filter(({ rejected }) => rejected);
   if (work.repair) await patch(stuck, env, writer);
 
@@ -54,7 +49,7 @@ export async function applyRelease(
   // Unless it applies on the server, Helm patches a custom resource without looking at the live one.
   if (drifted.length > 0) {
     const { base } = await readHistory(wanted, writer.kube);
-    const after = await writer.kube.compare(objectsOf(base?.manifest, ctx), wanted.namespace);
+    const after = await compare(objectsOf(base?.manifest, ctx), wanted.namespace, writer.kube);
     await patch(after.filter(wasEdited), env, writer);
   }
   return { keptLiveValues };
@@ -72,9 +67,8 @@ export async function remove({ release, namespace }: Receipt, writer: Writer): P
   outputOf(result, `Helm cannot uninstall release ${release}`);
 }
 
-function wasEdited(comparison: Comparison): boolean {
-  const { uid, change, rejected } = comparison;
-  return uid !== undefined && !isMisfit(comparison) && Boolean(change || rejected);
+function wasEdited({ uid, change, rejected }: Comparison): boolean {
+  return uid !== undefined && Boolean(change || rejected);
 }
 
 function hasIgnoredValues({ object, toApply }: Comparison): boolean {
@@ -117,7 +111,8 @@ async function runHelm(work: Work, edits: boolean, ctx: Reader, writer: Writer):
 async function chooseCommand(work: Work, edits: boolean, major: number): Promise<string[]> {
   const { wanted, history: { latest, installed }, repair } = work;
   // An upgrade would skip the install hooks, so a first install that failed is made again.
-  const install = !installed && !dropsObjects(work);
+  // But only an upgrade deletes what that install made and the chart no longer has.
+  const install = !installed && dropped(work.stored, work.comparisons).length === 0;
   // Helm 4 needs this to take back edited fields, and refuses it for a release that Helm 3 wrote.
   const force = major < 4
     ? []
@@ -140,12 +135,6 @@ async function chooseCommand(work: Work, edits: boolean, major: number): Promise
   ];
 }
 
-/** Only an upgrade deletes what an earlier revision made. */
-function dropsObjects({ stored, comparisons }: Work): boolean {
-  const kept = new Set(comparisons.map(({ object }) => keyOf(object, "")));
-  return stored.some(({ object, uid }) => uid && !kept.has(keyOf(object, "")));
-}
-
 /** Helm's error may quote values, including those that the failed revision generated. */
 async function concealQuotable(wanted: Wanted, ctx: Reader, writer: Writer): Promise<void> {
   for (const value of wanted.values.substituted) writer.conceal(value);
@@ -165,8 +154,7 @@ async function patch(edited: Comparison[], env: Environment, writer: Writer): Pr
       ...namespace ? [`--namespace=${namespace}`] : [],
       ...["--", `${object.kind}.${version}.${group}`, name],
     ];
-    // In a patch, a null would delete what others have written there.
-    const stdin = JSON.stringify(object, (_key, value) => value ?? undefined);
+    const stdin = JSON.stringify(object);
     outputOf(await writer.exec(command, { env, stdin }), `Cannot repair ${describe(object)}`);
   }
 }

@@ -1,46 +1,14 @@
-import type {
-  Change,
-  Comparison,
-  FieldChange,
-  Json,
-  KubeObject,
-  ObjectRef,
-  Reader,
-} from "../../../src/plugin/mod.ts";
+import type { Change, FieldChange, Json, KubeObject, Reader } from "../../../src/plugin/mod.ts";
 import { isRecord, isSecret } from "../common.ts";
+import type { Checked } from "./compare.ts";
+import { keyOf, refOf } from "./objects.ts";
 
-/** Helm 3 installs objects that do not fit their schema, but the server will not try them. */
-const MISFIT = /failed to create typed|strict decoding error|unknown field|not declared in schema/;
-const MASK = "***";
-
-export function refOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectRef {
-  return { apiVersion, kind, ...(namespace && { namespace }), name };
-}
-
-export function describe({ kind, metadata: { namespace, name } }: KubeObject): string {
-  return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
-}
-
-/** The same for an object under any version, and whether or not it names the release's namespace. */
-export function keyOf({ apiVersion, kind, metadata }: KubeObject, namespace: string): string {
-  const group = apiVersion.replace(/\/?[^/]*$/, "");
-  return `${group}/${kind}/${metadata.namespace || namespace}/${metadata.name}`;
-}
-
-export function isMisfit({ rejected }: Comparison): boolean {
-  return MISFIT.test(rejected ?? "");
-}
-
-/** What differs. A refusal counts too: a check that failed is never "in sync". */
-export function changesOf(comparisons: readonly Comparison[], ctx: Reader): Change[] {
-  return comparisons.flatMap((comparison): Change[] => {
-    const { object, uid, change, rejected } = comparison;
+/** What differs. A check that failed is a change or a warning, never silently "in sync". */
+export function changesOf(comparisons: readonly Checked[], ctx: Reader): Change[] {
+  return comparisons.flatMap(({ object, uid, change, rejected, unknown }): Change[] => {
+    if (unknown) ctx.warn(`drift is unknown, since the server refuses a dry run of ${unknown}`);
     if (!rejected) return change ? [change] : [];
-    if (uid && isMisfit(comparison)) {
-      ctx.warn(`the drift of ${describe(object)} is unknown, since a dry run fails: ${rejected}`);
-      return [];
-    }
-    const note = `the server refuses a dry run: ${rejected}`;
+    const note = `the server refuses a dry run of ${rejected}`;
     return [{ ...change, ...refOf(object), action: uid ? "update" : "create", note }];
   });
 }
@@ -50,50 +18,56 @@ export function changesOf(comparisons: readonly Comparison[], ctx: Reader): Chan
  * removed, since those fields and objects are Helm's and not ours.
  */
 export function upgradeChanges(
-  before: readonly Comparison[],
-  after: readonly Comparison[],
+  before: readonly Checked[],
+  after: readonly Checked[],
   ctx: Reader,
 ): Change[] {
   const live = new Map(
-    before.filter(({ uid }) => uid).map(({ object }) => [keyOf(object, ""), object]),
+    before.filter(({ uid }) => uid).map(({ object }) => [keyOf(object), object]),
   );
   const changes = after.flatMap((comparison): Change[] => {
-    const key = keyOf(comparison.object, "");
-    const [old] = [live.get(key), live.delete(key)];
+    const { object } = comparison;
     const [change] = changesOf([comparison], ctx);
-    const removed = old ? removedFields(old, comparison.object) : [];
     const shown = change?.fields ?? [];
-    const more = removed.filter(({ path }) => !shown.some((field) => overlap(field.path, path)));
-    if (more.length === 0) return change ? [change] : [];
-    return [{ ...refOf(old!), action: "update", ...change, fields: [...shown, ...more] }];
+    const removed = removedFields(live.get(keyOf(object)), object)
+      .filter(({ path }) => !shown.some((field) => overlap(field.path, path)));
+    if (removed.length === 0) return change ? [change] : [];
+    return [{ action: "update", ...refOf(object), ...change, fields: [...shown, ...removed] }];
   });
-  const deleted = [...live.values()]
+  const deleted = dropped(before, after)
     .filter(({ metadata }) => metadata.annotations?.["helm.sh/resource-policy"] !== "keep");
-  return [...changes, ...deleted.map((object): Change => ({ ...refOf(object), action: "delete" }))];
+  return [...changes, ...deleted.map((object): Change => ({ action: "delete", ...refOf(object) }))];
+}
+
+/** The live objects of `before` that `after` lacks. */
+export function dropped(before: readonly Checked[], after: readonly Checked[]): KubeObject[] {
+  const kept = new Set(after.map(({ object }) => keyOf(object)));
+  return before.filter(({ object, uid }) => uid && !kept.has(keyOf(object)))
+    .map(({ object }) => object);
 }
 
 function overlap(a: string, b: string): boolean {
-  return `${a}/`.startsWith(`${b}/`) || `${b}/`.startsWith(`${a}/`);
+  const [short, long] = a.length < b.length ? [a, b] : [b, a];
+  return long.startsWith(short) && /^($|[.[])/.test(long.slice(short.length));
 }
 
-function removedFields(before: KubeObject, after: KubeObject): FieldChange[] {
+/** With paths as the host writes them: `spec.containers[name=web].image`. */
+function removedFields(before: KubeObject | undefined, after: KubeObject): FieldChange[] {
   const walk = (old: unknown, next: unknown, path: string): FieldChange[] => {
-    if (old === undefined || old === null) return [];
-    if (isRecord(old) && (isRecord(next) || (next ?? null) === null)) {
+    if (isRecord(old) && (isRecord(next) || next === undefined)) {
       return Object.entries(old).flatMap(([key, value]) => {
-        const step = key.replaceAll("~", "~0").replaceAll("/", "~1");
-        return walk(value, isRecord(next) ? next[key] : undefined, `${path}/${step}`);
+        const step = /^[\w-]+$/.test(key) ? (path && ".") + key : `[${JSON.stringify(key)}]`;
+        return walk(value, next?.[key], path + step);
       });
     }
     if (Array.isArray(old) && Array.isArray(next)) {
-      // Other lists are replaced whole, which the dry run does show.
-      return old.flatMap((item, index) => {
-        if (!isRecord(item) || item.name === undefined) return [];
-        return walk(item, next.find((other) => other?.name === item.name), `${path}/${index}`);
-      });
+      // Most other lists are replaced whole, which the dry run does show.
+      return old.filter((item) => item?.name !== undefined).flatMap((item) =>
+        walk(item, next.find((other) => other?.name === item.name), `${path}[name=${item.name}]`)
+      );
     }
-    if ((next ?? null) !== null) return [];
-    return [{ path, before: isSecret(before) ? MASK : old as Json }];
+    if (old === undefined || next !== undefined) return [];
+    return [{ path, before: isSecret(after) ? "(hidden)" : old as Json }];
   };
   return walk(before, after, "");
 }

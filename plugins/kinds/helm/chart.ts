@@ -2,14 +2,13 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { copyFile, cp, mkdir } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import { parse } from "yaml";
 import type { Reader } from "../../../src/plugin/mod.ts";
 import { type Chart, digestOf, remoteChart } from "./repository.ts";
 import type { HelmSpec } from "./spec.ts";
 
 interface Dependency {
   name: string;
-  version?: string;
+  version: string;
   repository?: string;
 }
 
@@ -55,7 +54,7 @@ async function chartDirectory(
 ): Promise<Chart> {
   if (dependents.includes(directory)) throw new Error(`the chart ${label} depends on itself`);
   const own = await ctx.once(`read ${directory}`, async () => {
-    const missing = await missingDependencies(directory, label);
+    const missing = await missingDependencies(directory, label, ctx);
     return { missing, digest: hashFiles(directory) };
   });
   if (own.missing.length === 0) {
@@ -89,18 +88,22 @@ async function chartDirectory(
 }
 
 /** Those to fetch, at their locked versions where the lock still fits. */
-async function missingDependencies(directory: string, label: string): Promise<Dependency[]> {
+async function missingDependencies(
+  directory: string,
+  label: string,
+  ctx: Reader,
+): Promise<Dependency[]> {
   const read = (file: string): ChartFile | undefined => {
     if (!existsSync(join(directory, file))) return undefined;
-    try {
-      const text = readFileSync(join(directory, file), "utf8");
-      return parse(text, { schema: "failsafe", uniqueKeys: false, logLevel: "error" }) ?? {};
-    } catch (cause) {
-      throw new Error(`${label}/${file} is not valid YAML`, { cause });
-    }
+    const [document] = ctx.parseYaml(
+      readFileSync(join(directory, file), "utf8"),
+      `${label}/${file}`,
+    );
+    return (document ?? {}) as ChartFile;
   };
   const listed = (...files: (ChartFile | undefined)[]): Dependency[] =>
-    files.map((file) => file?.dependencies).find(Array.isArray) ?? [];
+    (files.map((file) => file?.dependencies).find(Array.isArray) ?? []).filter(Boolean)
+      .map((item) => ({ ...item, version: String(item.version ?? "*") }));
 
   const metadata = read("Chart.yaml");
   if (!metadata) throw new Error(`${label} is no chart: it has no Chart.yaml`);
@@ -117,8 +120,8 @@ async function missingDependencies(directory: string, label: string): Promise<De
   if (missing.length === 0 || locked.length === 0) return missing;
   const { satisfies } = await import("semver");
   return missing.map((wanted) => {
-    const range = (wanted.version ?? "*").replaceAll(",", " ");
-    return locked.find(({ name, repository, version = "" }) =>
+    const range = wanted.version.replaceAll(",", " ");
+    return locked.find(({ name, repository, version }) =>
       name === wanted.name && repository === wanted.repository && satisfies(version, range)
     ) ?? wanted;
   });

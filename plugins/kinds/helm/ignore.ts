@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Comparison, KubeObject, Reader } from "../../../src/plugin/mod.ts";
 import { isRecord } from "../common.ts";
-import { keyOf } from "./changes.ts";
+import { keyOf } from "./objects.ts";
 import { yamlSafeJson } from "./values.ts";
 
 /** By it, Helm 4 tells from which template a post-rendered object came. */

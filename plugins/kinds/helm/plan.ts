@@ -1,11 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { Change, Comparison, KubeObject, Plan, Reader } from "../../../src/plugin/mod.ts";
+import type { Change, KubeObject, Plan, Reader } from "../../../src/plugin/mod.ts";
 import { concealInSecrets, warnOfUnusedFields } from "../common.ts";
-import { changesOf, describe, upgradeChanges } from "./changes.ts";
+import { changesOf, upgradeChanges } from "./changes.ts";
 import { findChart } from "./chart.ts";
+import { type Checked, compare } from "./compare.ts";
 import { deployedCrds, SUBCHART_CRDS_LABEL } from "./crds.ts";
-import { type History, objectsOf, readHistory, type Revision } from "./release.ts";
+import { describe, objectsOf } from "./objects.ts";
+import { type History, readHistory, type Revision } from "./release.ts";
 import { render, type Wanted } from "./render.ts";
 import type { HelmSpec, Receipt } from "./spec.ts";
 import { ATTEMPT_LABEL, CHART_LABEL, chartLabel, classify, type Standing } from "./standing.ts";
@@ -17,11 +19,11 @@ const RELEASE_NAME =
 /** What a plan found, and what `apply` needs of it. */
 export interface Findings {
   /** The objects that the release should have, against the live ones. */
-  comparisons: Comparison[];
+  comparisons: Checked[];
   /** The same for the objects that it has now. */
-  stored: Comparison[];
+  stored: Checked[];
   changes: Change[];
-  crds: Comparison[];
+  crds: Checked[];
   labels: Record<string, string>;
 }
 
@@ -115,7 +117,7 @@ async function previewUpgrade(
   const rendering = await render(wanted, history, ctx);
   const [[crds, comparisons], stored] = await Promise.all([
     compareWithCrds(rendering.crds, rendering.objects, wanted, ctx),
-    ctx.kube.compare(before, wanted.namespace),
+    compare(before, wanted.namespace, ctx.kube),
   ]);
   const changes = upgradeChanges(stored, comparisons, ctx);
   if (changes.length === 0 || standing.state === "broken") {
@@ -136,18 +138,18 @@ async function compareWithCrds(
   objects: KubeObject[],
   { namespace }: Wanted,
   ctx: Reader,
-): Promise<[Comparison[], Comparison[]]> {
-  const comparisons = await ctx.kube.compare([...crds, ...objects], namespace);
+): Promise<[Checked[], Checked[]]> {
+  const comparisons = await compare([...crds, ...objects], namespace, ctx.kube);
   return [comparisons.slice(0, crds.length), comparisons.slice(crds.length)];
 }
 
 /** The CRDs that would be written, by Helm or by us. The others that differ get a warning. */
 function crdsToApply(
-  crds: Comparison[],
+  crds: Checked[],
   spec: HelmSpec,
   history: History,
   ctx: Reader,
-): Comparison[] {
+): Checked[] {
   const differing = crds.filter(({ change, rejected }) => change || rejected);
   if (spec.upgradeCRDs) return differing;
   const installing = differing.filter(({ uid }) => !uid && !history.installed);

@@ -1,7 +1,7 @@
 // Helm keeps each revision of a release in a Secret. Reading those spares starting Helm.
 import { Buffer } from "node:buffer";
 import { gunzipSync, gzipSync } from "node:zlib";
-import type { KubeObject, KubeReads, Reader } from "../../../src/plugin/mod.ts";
+import type { KubeObject, KubeReads } from "../../../src/plugin/mod.ts";
 import type { Target, Values } from "./spec.ts";
 
 /** What we use of Helm's record, which has this form in Helm 3 and 4. */
@@ -14,7 +14,7 @@ export interface Release {
   };
   config?: Values;
   manifest?: string;
-  hooks?: { manifest: string }[];
+  hooks?: { kind: string; manifest: string }[] | null;
   /** `ssa` when Helm 4 wrote the objects by server-side apply. */
   apply_method?: string;
 }
@@ -69,26 +69,6 @@ export function markedFailed({ secret, ...release }: Revision): KubeObject {
     type: secret.type,
     data: { release: btoa(record) },
   };
-}
-
-/** The objects as Helm writes them. Hooks are not among them. */
-export function objectsOf(manifest: string | undefined, ctx: Reader): KubeObject[] {
-  const objects = ctx.parseObjects(manifest ?? "", `the manifest of release ${ctx.name}`);
-  return objects.map((object) => {
-    const managedBy = "app.kubernetes.io/managed-by";
-    const { labels } = object.metadata;
-    if (labels?.[managedBy] === undefined) return object;
-    return {
-      ...object,
-      metadata: { ...object.metadata, labels: { ...labels, [managedBy]: "Helm" } },
-    };
-  });
-}
-
-/** The Secrets among the hooks, whose values are concealed by being read. */
-export function hookSecrets({ hooks = [] }: Release, ctx: Reader): KubeObject[] {
-  return hooks.filter(({ manifest }) => /\bkind"?:\s*["']?Secret\b/.test(manifest))
-    .flatMap(({ manifest }) => objectsOf(manifest, ctx));
 }
 
 function decode(secret: KubeObject): Revision {

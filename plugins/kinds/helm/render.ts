@@ -2,7 +2,8 @@
 import type { CommandResult, KubeObject, Reader } from "../../../src/plugin/mod.ts";
 import { concealInSecrets, outputOf } from "../common.ts";
 import { environment } from "./command.ts";
-import { type History, hookSecrets, isPending, objectsOf, type Release } from "./release.ts";
+import { hookSecrets, objectsOf } from "./objects.ts";
+import { type History, isPending, type Release } from "./release.ts";
 import type { Chart } from "./repository.ts";
 import type { Target } from "./spec.ts";
 import type { ResolvedValues } from "./values.ts";

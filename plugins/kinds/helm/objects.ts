@@ -1,0 +1,43 @@
+import type { KubeObject, ObjectRef, Reader } from "../../../src/plugin/mod.ts";
+import { isRecord } from "../common.ts";
+import type { Release } from "./release.ts";
+
+const MANAGED_BY = "app.kubernetes.io/managed-by";
+
+/** The objects of a manifest as Helm writes them. Reading them conceals their Secrets' values. */
+export function objectsOf(manifest: string | undefined, ctx: Reader): KubeObject[] {
+  return ctx.parseObjects(manifest ?? "", `the manifest of release ${ctx.name}`).map((object) => {
+    dropNulls(object);
+    if (object.metadata.labels?.[MANAGED_BY]) object.metadata.labels[MANAGED_BY] = "Helm";
+    return object;
+  });
+}
+
+export function hookSecrets({ hooks }: Release, ctx: Reader): KubeObject[] {
+  return (hooks ?? []).filter(({ kind }) => kind === "Secret")
+    .flatMap(({ manifest }) => objectsOf(manifest, ctx));
+}
+
+export function refOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectRef {
+  return { apiVersion, kind, ...(namespace && { namespace }), name };
+}
+
+export function describe({ kind, metadata: { namespace, name } }: KubeObject): string {
+  return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+}
+
+/** The same for an object under any version. `namespace` is for one that names none. */
+export function keyOf({ apiVersion, kind, metadata }: KubeObject, namespace = ""): string {
+  const group = apiVersion.replace(/\/?[^/]*$/, "");
+  return `${group}/${kind}/${metadata.namespace || namespace}/${metadata.name}`;
+}
+
+/** A template that prints nothing after `nodePort:` declares nothing. */
+function dropNulls(value: unknown): void {
+  if (Array.isArray(value)) value.forEach(dropNulls);
+  if (!isRecord(value)) return;
+  for (const [key, child] of Object.entries(value)) {
+    if (child === null) delete value[key];
+    else dropNulls(child);
+  }
+}
