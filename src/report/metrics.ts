@@ -40,7 +40,7 @@ type Sample = [labels: Record<string, string>, value: number | undefined, suffix
 
 export function createMetrics(): Metrics {
   const clusters = new Map<string, ClusterSeries>();
-  const runs = { real: 0, dry: 0, seconds: 0, buckets: BUCKETS.map(() => 0) };
+  const runs = { real: 0, dry: 0, errors: 0, seconds: 0, buckets: BUCKETS.map(() => 0) };
 
   function record(event: Event): void {
     if (event.type === "run.finished") {
@@ -49,6 +49,7 @@ export function createMetrics(): Metrics {
       runs.seconds += seconds;
       runs.buckets = runs.buckets.map((count, at) => count + Number(seconds <= BUCKETS[at]!));
     }
+    if (event.type === "error") runs.errors++;
     if (event.cluster === undefined || !/^(cluster|resource)\./.test(event.type)) return;
     const series = clusters.get(event.cluster) ??
       { cycles: {}, driftTotal: 0, drifted: new Set(), orphaned: new Set(), seen: new Set() };
@@ -70,6 +71,9 @@ export function createMetrics(): Metrics {
         [{ le: "+Inf" }, count, "_bucket"],
         [{}, runs.seconds, "_sum"],
         [{}, count, "_count"],
+      ]),
+      family("errors_total", "counter", "Errors, also those that belong to no cluster.", [
+        [{}, runs.errors],
       ]),
       family(
         "cluster_runs_total",

@@ -1,0 +1,143 @@
+import type { Cluster } from "../model/cluster.ts";
+import type { DefinitionSet } from "../reconcile/ports.ts";
+import { diffLines } from "../report/diff.ts";
+import type { Event } from "../report/events.ts";
+import { addProblem, Cycle, worst } from "./cycle.ts";
+import {
+  type Ending,
+  failuresOf,
+  nextVisitAt,
+  type Schedule,
+  type Selection,
+  selects,
+} from "./schedule.ts";
+import type { ClusterView, DiffView, ProblemView, ResourceView } from "./schemas.ts";
+
+/** The fleet as the latest runs left it: a fold over their events. */
+export class Board {
+  /** A definition that cannot be used has only its file. */
+  #definitions = new Map<string, Partial<Cluster>>();
+  /** Files too broken to give a name, each with the cluster that it last defined, if any. */
+  #nameless = new Map<string, string | undefined>();
+  readonly #latest = new Map<string, Cycle>();
+  #running = new Map<string, Cycle>();
+  /** Those of no listed cluster. A run of a few clusters does not find all that a whole run does. */
+  #problems: Record<"whole" | "partial" | "running", ProblemView[]> = {
+    whole: [],
+    partial: [],
+    running: [],
+  };
+
+  define({ clusters, broken }: DefinitionSet): void {
+    const before = new Map([...this.#definitions].map(([name, { origin }]) => [origin, name]));
+    this.#definitions = new Map(clusters.map((cluster) => [cluster.name, cluster]));
+    this.#nameless = new Map();
+    for (const { name, origin } of broken) {
+      const former = before.get(origin);
+      const known = name ?? (former && !this.#definitions.has(former) ? former : undefined);
+      if (known) this.#definitions.set(known, { origin });
+      if (!name) this.#nameless.set(origin, known);
+    }
+  }
+
+  record(event: Event): void {
+    // The engine reports a nameless file as a cluster, under its path.
+    const isFile = this.#nameless.has(event.cluster ?? "");
+    const name = isFile ? this.#nameless.get(event.cluster!) : event.cluster;
+    if ((isFile || !name) && (event.type === "error" || event.type === "warning")) {
+      addProblem(this.#problems.running, event);
+    }
+    if (!name) return;
+    const cycle = this.#running.getOrInsertComputed(name, () => new Cycle());
+    cycle.record(event);
+    if (cycle.end) this.#latest.set(name, cycle);
+  }
+
+  /** Forgets the clusters that are gone, and says how the cycles of the others ended. */
+  endRun(selection: Selection): Map<string, Ending> {
+    const { whole, running: found } = this.#problems;
+    const unreachable = new Set(this.#nameless.values());
+    const endings = new Map<string, Ending>();
+    for (const [name, { end, ending, problems }] of this.#running) {
+      if (!end) found.push(...problems.map((it) => ({ ...it, text: `[${name}] ${it.text}` })));
+      else if (end.outcome === "deleted") this.#definitions.delete(name);
+      else if (!unreachable.has(name)) endings.set(name, ending);
+    }
+    for (const name of this.#latest.keys()) {
+      const stays = this.#definitions.has(name) || endings.has(name) || !selects(selection, name);
+      if (!stays) this.#latest.delete(name);
+    }
+    this.#running = new Map();
+    this.#problems = "names" in selection
+      ? { whole, partial: found, running: [] }
+      : { whole: found, partial: [], running: [] };
+    return endings;
+  }
+
+  problems(): ProblemView[] {
+    const { whole, partial } = this.#problems;
+    return [...new Map([...whole, ...partial].map((problem) => [problem.text, problem])).values()];
+  }
+
+  names(): string[] {
+    return [...new Set([...this.#definitions.keys(), ...this.#latest.keys()])].sort();
+  }
+
+  has(name: string): boolean {
+    return this.#definitions.has(name) || this.#latest.has(name);
+  }
+
+  cluster(name: string, schedule: Schedule): ClusterView {
+    const definition = this.#definitions.get(name);
+    const [latest, running] = [this.#latest.get(name), this.#running.get(name)];
+    return {
+      name,
+      file: definition?.origin,
+      driver: definition?.driver?.source,
+      region: definition?.region || undefined,
+      labels: definition?.labels ?? {},
+      expiresAt: definition?.expiresAt?.toISOString(),
+      ...latest?.verdict ?? { state: "waiting", reason: "not checked yet" },
+      status: running?.status ?? latest?.status,
+      activity: running?.declared && !running.end ? running.activity : undefined,
+      checkedAt: latest?.end?.time,
+      nextRunAt: new Date(Math.max(Date.now(), nextVisitAt(schedule, name))).toISOString(),
+      failures: failuresOf(schedule, name),
+      problems: latest?.problems ?? [],
+      resources: this.resources(name),
+    };
+  }
+
+  /** In the order of the definition, then the orphans. */
+  resources(cluster: string): ResourceView[] {
+    const [latest, running] = [this.#latest.get(cluster), this.#running.get(cluster)];
+    const entries = this.#definitions.get(cluster)?.resources;
+    const kinds = new Map(entries?.map(({ name, kind }) => [name, kind]));
+    const names = new Set([...kinds.keys(), ...latest?.findings.keys() ?? []]);
+    return [...names].flatMap((name) => {
+      const findings = running?.findings.get(name) ?? latest?.findings.get(name) ?? [];
+      const finding = worst(findings.filter(({ removal }) => !removal));
+      if (!finding && findings.length > 0) return [];
+      const { state, reason } = finding ?? { state: "waiting", reason: "not checked" };
+      return {
+        name,
+        kind: kinds.get(name),
+        state,
+        reason: state === "in-sync" ? undefined : reason,
+      };
+    });
+  }
+
+  diff(cluster: string): DiffView {
+    const latest = this.#latest.get(cluster);
+    const resources = [...latest?.findings ?? []].flatMap(([name, findings]) =>
+      findings
+        .filter(({ state, reason }) => state !== "failed" && reason !== undefined)
+        .map(({ state, reason, changes, applied = false }) => {
+          const lines = changes.flatMap((change) => diffLines(change));
+          return { name, state, reason, applied, changes, lines };
+        })
+    );
+    return { cluster, checkedAt: latest?.end?.time, steps: latest?.plannedSteps ?? [], resources };
+  }
+}

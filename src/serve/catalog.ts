@@ -1,0 +1,88 @@
+import { join } from "node:path";
+import { problemsOf } from "../model/errors.ts";
+import { loadPlugins } from "../plugin/loader.ts";
+import type { DefinitionSet } from "../reconcile/ports.ts";
+import { fileDefinitions } from "../repo/definitions.ts";
+import type { Repository } from "../repo/repository.ts";
+import { readTemplateFiles } from "../repo/templates.ts";
+import { loadWorkflow, workflowFiles } from "../repo/workflows.ts";
+import { createReporter } from "../report/reporter.ts";
+import { isLocal } from "../source/address.ts";
+import { readLock } from "../source/lock_file.ts";
+import { exists, ifExists } from "../system/files.ts";
+import type { Open } from "./run.ts";
+import type { ModuleView, TemplateView, WorkflowView } from "./schemas.ts";
+
+/** What the repository holds now. Params, variables and scripts stay out: they may hold secrets. */
+export class Catalog {
+  constructor(private readonly open: Open) {}
+
+  async definitions(): Promise<DefinitionSet> {
+    return await fileDefinitions(await this.#repository()).list();
+  }
+
+  async defines(cluster: string): Promise<boolean> {
+    const { clusters, broken } = await this.definitions();
+    return [...clusters, ...broken].some(({ name }) => name === cluster);
+  }
+
+  async templates(): Promise<TemplateView[]> {
+    const files = await readTemplateFiles(await this.#repository());
+    return files.map(({ name, origin, value, problems }) => ({
+      name: name ?? origin,
+      description: value?.description || undefined,
+      driver: value?.driver?.source,
+      region: value?.region || undefined,
+      error: problems[0]?.message,
+    }));
+  }
+
+  async workflows(): Promise<WorkflowView[]> {
+    const repository = await this.#repository();
+    const views: WorkflowView[] = [];
+    for (const name of (await workflowFiles(repository)).keys()) {
+      try {
+        const { metadata, spec } = await loadWorkflow(repository, { name });
+        views.push({ name, description: spec.description ?? metadata.description });
+      } catch (error) {
+        views.push({ name, error: problemsOf(error)[0].message });
+      }
+    }
+    const locked = Object.entries((await readLock(repository.root)).workflows);
+    return [...views, ...locked.map(([source, { name = source }]) => ({ name, source }))];
+  }
+
+  async modules(): Promise<ModuleView[]> {
+    const repository = await this.#repository();
+    const views = new Map<string, ModuleView>();
+    const view = (source: string, version = "latest"): ModuleView => {
+      const remote = !isLocal(source) && !source.startsWith("plugin:");
+      const fresh = { source, version: remote ? version : undefined, clusters: [] };
+      return views.getOrInsert(remote ? `${source}@${version}` : source.replace(/\/+$/, ""), fresh);
+    };
+    for (const source of await localModules(repository.root)) view(source);
+    for (const [key, { sha256 }] of Object.entries((await readLock(repository.root)).modules)) {
+      const [, source = key, version] = key.match(/^(.*)@([^@]*)$/) ?? [];
+      if (sha256) view(source, version || undefined).sha256 = sha256;
+    }
+    for (const { name, driver } of (await fileDefinitions(repository).list()).clusters) {
+      if (driver) view(driver.source, driver.version).clusters.push(name);
+    }
+    return [...views.values()];
+  }
+
+  async #repository(): Promise<Repository> {
+    const repository = await this.open(createReporter());
+    await loadPlugins(repository.registry, repository.config.plugins, repository.sources);
+    return repository;
+  }
+}
+
+async function localModules(root: string): Promise<string[]> {
+  const entries = await ifExists(Array.fromAsync(Deno.readDir(join(root, "modules")))) ?? [];
+  const sources: string[] = [];
+  for (const source of entries.map(({ name }) => `./modules/${name}`).sort()) {
+    if (await exists(join(root, source, "module.yaml"))) sources.push(source);
+  }
+  return sources;
+}

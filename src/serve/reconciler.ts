@@ -1,0 +1,137 @@
+import { problemsOf } from "../model/errors.ts";
+import type { Listener } from "../report/events.ts";
+import { createMetrics, type Metrics } from "../report/metrics.ts";
+import { createReporter } from "../report/reporter.ts";
+import { Board } from "./board.ts";
+import { type Execution, History } from "./history.ts";
+import { OrphanSightings } from "./orphans.ts";
+import { type Open, runOnce } from "./run.ts";
+import {
+  afterChange,
+  afterRun,
+  dueWork,
+  newSchedule,
+  nextRunAt,
+  quietAt,
+  type Schedule,
+  type Selection,
+  union,
+  type Work,
+} from "./schedule.ts";
+import type { Watcher } from "./watcher.ts";
+
+/** The pause between looks at the files. A large repository is looked at less often. */
+const POLL = { shortestMs: 500, longestMs: 10_000, timesTheLook: 20 };
+
+export interface ReconcilerOptions {
+  intervalMs: number;
+  /** Only report drift. */
+  dryRun: boolean;
+  open: Open;
+  watcher: Watcher;
+  /** Also hears every event. */
+  listener: Listener;
+  signal: AbortSignal;
+}
+
+interface Queued {
+  execution: Execution;
+  selection: Selection;
+}
+
+/** Runs the engine, one run at a time, whenever the schedule or a request calls for it. */
+export class Reconciler {
+  readonly board = new Board();
+  readonly history = new History();
+  readonly metrics: Metrics = createMetrics();
+  schedule: Schedule;
+  readonly #sightings = new OrphanSightings();
+  /** At most one dry run and one real one: a check must never be merged into a run that writes. */
+  readonly #queue: Queued[] = [];
+  #wake: () => void = () => {};
+
+  constructor(readonly options: ReconcilerOptions) {
+    this.schedule = newSchedule(options.intervalMs);
+  }
+
+  /** Gives the execution that will do the work, which earlier requests may share. */
+  request(work: Work, dryRun: boolean): Execution {
+    const queued = this.#queue.find(({ execution }) => execution.view.dryRun === dryRun);
+    if (queued) {
+      queued.selection = union(queued.selection, work.selection);
+      queued.execution.select(queued.selection);
+      return queued.execution;
+    }
+    const execution = this.history.add(work, dryRun);
+    this.#queue.push({ execution, selection: work.selection });
+    this.#wake();
+    return execution;
+  }
+
+  /** Ends when the signal is aborted and the run under way has stopped. */
+  async loop(): Promise<void> {
+    const { watcher, signal, dryRun } = this.options;
+    signal.addEventListener("abort", () => this.#wake());
+    await watcher.poll();
+    for (let lookMs = 0; !signal.aborted;) {
+      const now = Date.now();
+      const due = dueWork(this.schedule, now);
+      if (due) this.request(due, dryRun);
+      const next = now >= quietAt(this.schedule) ? this.#queue.shift() : undefined;
+      let changed: boolean;
+      if (next) {
+        await this.#execute(next);
+        changed = await watcher.pollAfterRun();
+      } else {
+        const pollMs = Math.max(POLL.shortestMs, lookMs * POLL.timesTheLook);
+        await this.#sleep(Math.min(pollMs, POLL.longestMs, nextRunAt(this.schedule) - now));
+        const start = performance.now();
+        changed = await watcher.poll();
+        lookMs = performance.now() - start;
+      }
+      if (changed) this.schedule = afterChange(this.schedule, Date.now());
+    }
+  }
+
+  async #execute({ execution, selection }: Queued): Promise<void> {
+    const { board, history, metrics, options } = this;
+    const { dryRun } = execution.view;
+    // A new reporter each time, so that the secrets that it knows do not pile up.
+    const reporter = createReporter(
+      options.listener,
+      metrics.record,
+      (event) => board.record(event),
+      (event) => history.record(execution, event),
+    );
+    history.start(execution);
+    try {
+      await runOnce({
+        ...options,
+        dryRun,
+        selection,
+        reporter,
+        confirmOrphan: dryRun ? undefined : this.#sightings.beginRun(selection),
+        onDefinitions: (definitions) => board.define(definitions),
+      });
+    } catch (error) {
+      if (!options.signal.aborted) {
+        for (const problem of problemsOf(error)) reporter.emit({ type: "error", ...problem });
+      }
+    }
+    const endings = board.endRun(selection);
+    metrics.retain(board.names());
+    // A check on request puts off no repair.
+    if (dryRun === options.dryRun) {
+      this.schedule = afterRun(this.schedule, selection, endings, Date.now());
+    }
+    history.finish(execution);
+  }
+
+  async #sleep(ms: number): Promise<void> {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    this.#wake = resolve;
+    const timer = setTimeout(resolve, ms);
+    await promise;
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,108 @@
+import { join, relative, resolve } from "node:path";
+
+/** Hyve's own files, which only a person changes. */
+const DEFINITION =
+  /^(?:hyve\.(?:yaml|lock|env)|\.env|(?:clusters|workflows|resources)\/.*\.ya?ml)$/;
+/** Tools read these on our behalf, as with the bases of a kustomization. */
+const CONFIGURATION = /\.(?:ya?ml|env)$/;
+const SCRATCH = /(?:\.state\.yaml|\.tmp|\.log|\.sw[a-p]|~|^nohup\.out)$|^\.?#/;
+const SKIPPED_DIRECTORY = /^(?:\..*|node_modules|cluster-state)$/;
+
+/** What tells one version of a file from another, by absolute path. */
+type Stamps = Map<string, string>;
+
+/**
+ * Notices changes to the files that a run depends on. It compares listings, where the system's
+ * notifications would miss network mounts and a root that is swapped by a symlink, and could not
+ * say exactly which changes fell within a run.
+ */
+export class Watcher {
+  #stamps: Stamps = new Map();
+  /** What runs have asked to read, here or outside the repository. */
+  readonly #files = new Set<string>();
+  readonly #directories = new Set<string>();
+  #changedInLastRun = new Set<string>();
+
+  /** `home` is never looked at, even when it is inside `root`. */
+  constructor(private readonly root: string, private readonly home: string) {}
+
+  /** Whether anything has changed since the last look. */
+  async poll(): Promise<boolean> {
+    return (await this.#changes()).length > 0;
+  }
+
+  /**
+   * Whether someone else changed a file while a run went on. A file that the run read counts. Any
+   * other may be a script's product, and is taken for one if it changed in the run before too.
+   */
+  async pollAfterRun(): Promise<boolean> {
+    const [before, changes] = [this.#changedInLastRun, await this.#changes()];
+    this.#changedInLastRun = new Set(changes);
+    return changes.some((path) => this.#isInput(path) || !before.has(path));
+  }
+
+  /** Call it before the file is read. */
+  async reads(what: "file" | "directory", source: string): Promise<void> {
+    const path = resolve(this.root, source);
+    const known = what === "file" ? this.#files : this.#directories;
+    if (known.has(path)) return;
+    known.add(path);
+    const found: Stamps = new Map();
+    await (what === "file" ? stamp(path, found) : this.#walk(path, found, () => true));
+    for (const [file, version] of found) this.#stamps.set(file, this.#stamps.get(file) ?? version);
+  }
+
+  /** Runs our own edit of a file, which then is no change, unless someone else's came first. */
+  async writes(file: string, write: () => Promise<void>): Promise<void> {
+    const path = resolve(this.root, file);
+    const found: Stamps = new Map();
+    await stamp(path, found);
+    const untouched = found.get(path) === this.#stamps.get(path);
+    await write();
+    if (!untouched) return;
+    this.#stamps.delete(path);
+    await stamp(path, this.#stamps);
+  }
+
+  #isInput(path: string): boolean {
+    return this.#files.has(path) || DEFINITION.test(relative(this.root, path));
+  }
+
+  async #changes(): Promise<string[]> {
+    const [before, now] = [this.#stamps, new Map() as Stamps];
+    await this.#walk(this.root, now, (path) => CONFIGURATION.test(path) || this.#isInput(path));
+    for (const directory of this.#directories) await this.#walk(directory, now, () => true);
+    await Promise.all([...this.#files].map((path) => stamp(path, now)));
+    this.#stamps = now;
+    const paths = new Set([...before.keys(), ...now.keys()]);
+    return [...paths].filter((path) => before.get(path) !== now.get(path));
+  }
+
+  async #walk(
+    directory: string,
+    found: Stamps,
+    matters: (path: string) => boolean,
+    visited = new Set<string>(),
+  ): Promise<void> {
+    // What cannot be read counts as absent here; the run will say what is wrong with it.
+    const real = await Deno.realPath(directory).catch(() => undefined);
+    if (real === undefined || real === this.home || visited.has(real)) return;
+    visited.add(real);
+    const entries = await Array.fromAsync(Deno.readDir(directory)).catch(() => []);
+    const stamping: Promise<void>[] = [];
+    // In order, so that a directory with two names is always found under the same one.
+    for (const { name, isFile } of entries.sort((a, b) => a.name < b.name ? -1 : 1)) {
+      const path = join(directory, name);
+      if (SCRATCH.test(name)) continue;
+      if (matters(path)) stamping.push(stamp(path, found));
+      if (!isFile && !SKIPPED_DIRECTORY.test(name)) await this.#walk(path, found, matters, visited);
+    }
+    await Promise.all(stamping);
+  }
+}
+
+async function stamp(path: string, found: Stamps): Promise<void> {
+  const info = await Deno.stat(path).catch(() => undefined);
+  if (!info?.isFile) return;
+  found.set(path, [info.ino, info.size, info.mtime?.getTime(), info.ctime?.getTime()].join());
+}
