@@ -57,6 +57,12 @@ export function cloneUrl({ repository }: GitSource): string {
   return `https://${repository}.git`;
 }
 
+/** Whether what a user typed covers `source`. With no version, it covers them all. */
+export function selects(typed: GitSource, source: GitSource): boolean {
+  return typed.repository === source.repository && typed.path === source.path &&
+    (typed.version === undefined || typed.version === (source.version ?? "latest"));
+}
+
 /** A source as one word of a command that we suggest. */
 export function shellWord(text: string): string {
   return /^[\w@.+/:-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;

@@ -1,12 +1,12 @@
 import { join } from "node:path";
-import { Document, isMap, parseDocument as parseYaml } from "yaml";
+import type { Document as YamlDocument } from "yaml";
 import * as z from "zod";
 import { parseDocument } from "../input/document.ts";
-import { readText } from "../input/text.ts";
+import { readOptionalText } from "../input/text.ts";
 import { HyveError } from "../model/errors.ts";
 import { sha256 } from "../model/hash.ts";
-import { exists, makePrivateDirectory, writeAtomically } from "../system/files.ts";
-import { parseGitSource } from "./address.ts";
+import { makePrivateDirectory, writeAtomically } from "../system/files.ts";
+import { parseGitSource, selects } from "./address.ts";
 import type { Section, Target } from "./targets.ts";
 
 const FILE = "hyve.lock";
@@ -50,11 +50,13 @@ export async function editLock(
   key: string,
   fields: Readonly<Record<string, string>> | undefined,
 ): Promise<void> {
+  const { isMap, parseDocument: parseYaml } = await import("yaml");
   using _turn = await takeTurn(root, cacheDirectory);
   const text = await readLockText(root);
   parseLock(text);
-  const document = parseYaml(text, { keepSourceTokens: true }) as Document;
-  if (!isMap(document.contents)) document.contents = document.createNode({ version: VERSION });
+  // With this schema every scalar is text, so it is written back as it was typed.
+  const document: YamlDocument = parseYaml(text, { schema: "failsafe" });
+  if (!isMap(document.contents)) document.contents = document.createNode({ version: `${VERSION}` });
   if (fields === undefined) document.deleteIn([section, key]);
   else {
     for (const path of [[section], [section, key]]) {
@@ -62,23 +64,19 @@ export async function editLock(
       if (!isMap(node)) document.setIn(path, document.createNode({}));
       else if (node.items.length === 0) node.flow = false;
     }
-    for (const field of Object.entries(fields)) document.setIn([section, key, field[0]], field[1]);
+    for (const [name, value] of Object.entries(fields)) document.setIn([section, key, name], value);
   }
   const indent = text.match(/^( +)[^\s#]/m)?.[1]?.length ?? 2;
-  const edited = document.toString({ indent, lineWidth: 0, flowCollectionPadding: false });
-  const crlf = await Deno.readTextFile(join(root, FILE)).then(
-    (raw) => /\r\n/.test(raw),
-    () => false,
-  );
-  await writeAtomically(join(root, FILE), edited.replace(/\r?\n/g, crlf ? "\r\n" : "\n"));
+  const edited = document.toString({ indent, lineWidth: 0, flowCollectionPadding: false })
+    .replace(/\r?\n/g, text.includes("\r\n") ? "\r\n" : "\n");
+  await writeAtomically(join(root, FILE), edited);
 }
 
 async function readLockText(root: string): Promise<string> {
-  return await exists(join(root, FILE)) ? await readText(join(root, FILE), FILE) : "";
+  return await readOptionalText(join(root, FILE), FILE) ?? "";
 }
 
 function parseLock(text: string): Lock {
-  if (!/^\s*[^\s#]/m.test(text)) return lockSchema.parse({});
   const lock = parseDocument(text, FILE, lockSchema);
   if ((lock.version ?? VERSION) <= VERSION) return lock;
   throw new HyveError(`${FILE} has version ${lock.version}, and this Hyve knows ${VERSION}`, {
@@ -88,9 +86,7 @@ function parseLock(text: string): Lock {
 
 function isSpellingOf(key: string, { source }: Target): boolean {
   try {
-    const { repository, path, version = "latest" } = parseGitSource(key);
-    return repository === source.repository && path === source.path &&
-      version === (source.version ?? "latest");
+    return selects({ ...source, version: source.version ?? "latest" }, parseGitSource(key));
   } catch {
     return false; // The key of a local module, or one that we could never have asked for.
   }

@@ -74,6 +74,11 @@ export class Locking {
     });
   }
 
+  /** Offline. The verified path of a locked target, if the cache has it. */
+  async cached(target: Target): Promise<string | undefined> {
+    return await this.remotes.verifiedCopy(coverage(target)[0], await this.require(target));
+  }
+
   /** The path of a locked target, fetched if need be. Its digest is checked at every call. */
   async verify(target: Target): Promise<string> {
     const entry = await this.require(target);

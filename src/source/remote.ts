@@ -58,7 +58,7 @@ export class Remotes {
     const { commit, directory } = await download(source, id, scratch.path, this.options);
     const { draft, sha256 } = await extract(directory, source, shape, scratch.path);
     await this.#cache.addCheckout(source, commit, directory);
-    const path = await this.#verifiedCopy(source, { commit, sha256 }) ??
+    const path = await this.verifiedCopy(source, { commit, sha256 }) ??
       await this.#cache.addCopy(source, { commit, sha256 }, draft);
     return { path, resolved: `${cloneUrl(source)}@${ref}`, commit, sha256 };
   }
@@ -67,7 +67,7 @@ export class Remotes {
   async pinned(source: GitSource, shape: Shape, pin: Pin): Promise<string> {
     const key = JSON.stringify([formatSource(source), shape, pin]);
     const work = async (): Promise<string> =>
-      await this.#verifiedCopy(source, pin) ?? await this.#copyFromCheckout(source, shape, pin) ??
+      await this.verifiedCopy(source, pin) ?? await this.#copyFromCheckout(source, shape, pin) ??
         await this.#downloadPinned(source, shape, pin);
     // Clusters that ask at the same moment share one download.
     return await once(
@@ -77,7 +77,8 @@ export class Remotes {
     );
   }
 
-  async #verifiedCopy(source: GitSource, pin: Pin): Promise<string | undefined> {
+  /** The cached path of pinned content, unless it is absent or was edited. */
+  async verifiedCopy(source: GitSource, pin: Pin): Promise<string | undefined> {
     const copy = await this.#cache.findCopy(source, pin);
     const digest = copy && await digestOf(copy).catch(() => undefined);
     return digest && sameHash(pin.sha256, digest) ? copy : undefined;
