@@ -8,6 +8,11 @@ import { isNull, type Node, parseTrees } from "./tree.ts";
 
 export type Warn = (problem: Problem) => void;
 
+interface Placed {
+  offset: number;
+  problem: Problem;
+}
+
 /** More than this in one file would only bury the first. */
 const MOST_PROBLEMS = 100;
 
@@ -35,8 +40,8 @@ export class Document {
   /** Absent when the file is empty. */
   readonly root: Node | undefined;
   readonly #source: SourceText;
-  readonly #errors = new Map<string, Problem>();
-  readonly #warnings = new Map<string, Problem>();
+  readonly #errors = new Map<string, Placed>();
+  readonly #warnings = new Map<string, Placed>();
   readonly #findings: Findings;
   #located = true;
 
@@ -131,8 +136,10 @@ export class Document {
 
   /** Hands over the warnings, then throws if there were errors. Both come in the file's order. */
   finish(warn?: Warn): void {
-    if (warn) inOrder(this.#warnings).forEach((problem) => warn(problem));
-    const [first, ...rest] = inOrder(this.#errors);
+    const failed = new Set([...this.#errors.values()].map(({ offset }) => offset));
+    const warnings = [...this.#warnings.values()].filter(({ offset }) => !failed.has(offset));
+    if (warn) inOrder(warnings).forEach((problem) => warn(problem));
+    const [first, ...rest] = inOrder([...this.#errors.values()]);
     if (first) throw new InputError([first, ...rest]);
   }
 
@@ -155,17 +162,15 @@ export class Document {
     return { node, depth, keyOffset, offset: inline ? node!.start : keyOffset };
   }
 
-  #record(list: Map<string, Problem>, offset: number, message: string, hint?: string): void {
+  #record(list: Map<string, Placed>, offset: number, message: string, hint?: string): void {
     if (list.size >= MOST_PROBLEMS) return;
     const problem = this.#located
       ? this.#source.error(offset, message, hint).problem
       : { message: `${this.origin}: ${message}`, ...(hint && { hint }) };
-    list.set(`${offset} ${message}`, problem);
+    list.set(`${offset} ${message}`, { offset, problem });
   }
 }
 
-function inOrder(problems: Map<string, Problem>): Problem[] {
-  return [...problems.values()].sort(({ location: a }, { location: b }) =>
-    a && b ? a.line - b.line || a.column - b.column : 0
-  );
+function inOrder(found: Placed[]): Problem[] {
+  return found.toSorted((a, b) => a.offset - b.offset).map(({ problem }) => problem);
 }

@@ -54,8 +54,9 @@ function readWanted(
   schema: typeof entryFieldsSchema,
 ): ResourceEntry | undefined {
   const fields = document.check(schema, path);
-  const kind = selectKind(document, path, kinds, Object.keys(schema.shape));
-  if (!fields) return undefined;
+  const selected = selectKind(document, path, kinds, Object.keys(schema.shape));
+  if (!fields || !selected) return undefined;
+  const [kind] = selected;
   const { name, namespace, values, ignore = [], wait = false, timeout } = fields;
   return {
     name,
@@ -70,34 +71,35 @@ function readWanted(
   };
 }
 
-/** `undefined` for an entry that has only a name. */
+/** The key that selects a kind: none for an entry that has only a name. `undefined` on a fault. */
 function selectKind(
   document: Document,
   path: Path,
   kinds: KindSchemas,
   validKeys: string[],
-): string | undefined {
+): [kind?: string] | undefined {
   const keys = document.keys(path);
-  const [kind, ...others] = keys.filter((key) => kinds.has(key) && document.has([...path, key]));
-  const subject = `Resource ${JSON.stringify(document.text([...path, "name"]) ?? "")}`;
+  const given = keys.filter((key) => kinds.has(key) && document.has([...path, key]));
+  if (given.length === 1) return [given[0]];
   const choices = [...kinds.keys()].join(", ");
-  if (others.length > 0) {
-    document.fail(
-      [...path, others[0]!],
-      `${subject} has both ${[kind, ...others].join(" and ")}`,
-      `An entry takes exactly one of ${choices}.`,
-    );
+  const refuse = (key: string, fault: string, hint: string): undefined => {
+    const name = JSON.stringify(document.text([...path, "name"]) ?? "");
+    document.fail([...path, key], `Resource ${name} has ${fault}`, hint);
+  };
+  if (given.length > 1) {
+    return refuse(given[1]!, given.join(" and "), `An entry takes exactly one of ${choices}.`);
   }
-  if (kind) return kind;
-  // Neither of these may pass for an entry that has only a name.
+  // None of these may pass for an entry that has only a name.
   for (const key of keys) {
-    const at = [...path, key];
-    if (kinds.has(key)) document.fail(at, `${subject} has an empty ${key}`);
-    const known = validKeys.some((valid) => editDistance(key, valid) <= 1);
-    if (!known && document.node(at)?.type === "map") {
+    if (kinds.has(key)) return refuse(key, `an empty ${key}`, "Fill it in, or remove the key.");
+    if (validKeys.includes(key)) continue;
+    // A near miss has its own error already.
+    const absent = validKeys.filter((valid) => !keys.includes(valid));
+    if (absent.some((valid) => editDistance(key, valid) <= 1)) return undefined;
+    if (document.node([...path, key])?.type === "map") {
       const hint = `The kinds are ${choices}. A plugin in hyve.yaml can add others.`;
-      document.fail(at, `${subject} has the unknown kind ${JSON.stringify(key)}`, hint);
+      return refuse(key, `the unknown kind ${JSON.stringify(key)}`, hint);
     }
   }
-  return undefined;
+  return [];
 }

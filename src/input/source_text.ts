@@ -1,7 +1,7 @@
 import { HyveError, type Location } from "../model/errors.ts";
 
 /** Signs of a Secret or a kubeconfig, also in text that does not parse. */
-const SECRET_SIGNS = /kind\W{1,12}Secret(List)?\b|stringData|client-key-data|^\W*users\W*:/im;
+const SECRET_SIGNS = /kind\W{1,12}Secret(List)?\b|stringData|client-key-data|^\W{0,4}users"?:/im;
 const LONGEST_QUOTED_LINE = 240;
 
 /** The text of a file, which can say where an offset is. */

@@ -13,10 +13,17 @@ export interface Section {
   inFile(offset: number): number;
 }
 
+interface Repair {
+  at: number;
+  old: string;
+  written: string;
+}
+
 export const TOO_DEEP = `The nesting is deeper than the limit of ${LIMITS.depth} levels`;
 
 const UNDER_INDENTED = "deficient indentation";
-/** How many characters may be parsed again to accept under-indented lines. */
+const UNCLOSED = /^(?:deficient|unexpected end|missed comma)/;
+/** How many characters may be parsed again after repairs. */
 const REPARSE_BUDGET = 100_000_000;
 
 /** One at a time, so that a large bundle never has all its events in memory. */
@@ -41,34 +48,48 @@ function* sectionEnds(text: string): Generator<number> {
   yield text.length;
 }
 
-/**
- * kubectl accepts any indentation inside brackets and quotes, as in a `]` right under its key.
- * YAML 1.2 does not, so such a line is padded, which cannot change its meaning, and tried again.
- */
+/** What kubectl accepts and YAML 1.2 does not is respelt, with the same meaning, and tried again. */
 function parseSection(source: SourceText, start: number, end: number): Section {
   let text = source.text.slice(start, end);
   refuseTooManySeparators(source, start, text);
-  const paddings: { at: number; length: number }[] = [];
+  const repairs: Repair[] = [];
   const inFile = (offset: number): number =>
-    start + paddings.reduceRight(
-      (rest, { at, length }) => rest > at ? Math.max(at, rest - length) : rest,
+    start + repairs.reduceRight(
+      (rest, { at, old, written }) =>
+        rest > at ? Math.max(at, rest - written.length + old.length) : rest,
       offset,
     );
-  let firstError: HyveError | undefined;
+  let failure: HyveError | undefined;
   for (let budget = REPARSE_BUDGET;; budget -= text.length) {
     try {
       return { events: parseEvents(text, { maxDepth: LIMITS.depth + 10 }), text, inFile };
     } catch (error) {
       if (!(error instanceof YAMLException) || !error.mark) throw error;
-      const { position, column } = error.mark;
-      firstError ??= syntaxError(source, inFile(position), error.reason);
-      if (error.reason !== UNDER_INDENTED || budget < 0) throw firstError;
-      const at = position - column;
-      const length = 2 * column + 32;
-      paddings.push({ at, length });
-      text = text.slice(0, at) + " ".repeat(length) + text.slice(at);
+      const { reason, mark: { position, column } } = error;
+      // After padding, these show that the first line was under-indented for want of a closer.
+      const unclosed = repairs.at(-1)?.old === "" &&
+        (UNCLOSED.test(reason) || position - column === repairs.at(-1)!.at);
+      if (!failure || !unclosed) failure = syntaxError(source, inFile(position), reason);
+      const repair = repairFor(text, position, column, reason);
+      if (!repair || budget < 0) throw failure;
+      repairs.push(repair);
+      text = text.slice(0, repair.at) + repair.written + text.slice(repair.at + repair.old.length);
     }
   }
+}
+
+function repairFor(text: string, at: number, column: number, reason: string): Repair | undefined {
+  // Inside brackets or quotes, as with a `]` right under its key.
+  if (reason === UNDER_INDENTED) {
+    return { at: at - column, old: "", written: " ".repeat(2 * column + 32) };
+  }
+  const around = text.slice(at - 1, at + 2);
+  // `[apply, -f, -]`
+  if (/^[\s,[]-[,\]}]/.test(around)) return { at, old: "-", written: '"-"' };
+  // `"it\'s"`
+  if (reason.includes("escape") && text[at] === "'") return { at, old: "'", written: "x27" };
+  // `"text"#comment`
+  return /^["'\]}]#/.test(around) ? { at, old: "#", written: " #" } : undefined;
 }
 
 function syntaxError(source: SourceText, offset: number, reason: string): HyveError {
@@ -82,7 +103,8 @@ function syntaxError(source: SourceText, offset: number, reason: string): HyveEr
   }
   if (reason === UNDER_INDENTED || reason.startsWith("unexpected end")) {
     const at = Math.min(offset, text.trimEnd().length);
-    return source.error(at, "Invalid YAML: a quote or bracket before this point is not closed");
+    const hint = "Close it, and indent its further lines more than their key.";
+    return source.error(at, "Invalid YAML: a quote or bracket before this point is open", hint);
   }
   // Some reasons end by quoting the file, which may hold a secret.
   const cause = reason.replace(/(: | ").*/s, "");

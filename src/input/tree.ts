@@ -57,6 +57,8 @@ interface Weight {
   depth: number;
 }
 
+const UP_TO_DASH = /(?:[^#-]|#.*\r?\n)*-/y;
+
 /** The root of each document that is not empty. */
 export function* parseTrees(source: SourceText): Generator<Node> {
   const total: Weight = { values: 0, characters: 0, depth: 0 };
@@ -124,7 +126,10 @@ class Composer {
     this.#weigh(1, 0, depth + 1);
     if (event.type === EVENT_ID.SEQUENCE) {
       const items: Node[] = [];
-      while (!this.#closes()) items.push(this.#node(depth + 1));
+      while (!this.#closes()) {
+        if (!flow) this.#passDash();
+        items.push(this.#node(depth + 1));
+      }
       return { type: "list", start, anchored: false, flow, items };
     }
     const pairs: Pair[] = [];
@@ -170,6 +175,14 @@ class Composer {
     return { ...anchor.node, anchored: false, alias: { start, end } };
   }
 
+  /** An item that is left empty has no offset of its own, so it gets that of its dash. */
+  #passDash(): void {
+    const event = this.section.events[this.#next]!;
+    if (event.type !== EVENT_ID.SCALAR || event.valueStart >= 0) return;
+    UP_TO_DASH.lastIndex = this.#offset;
+    if (UP_TO_DASH.test(this.source.text)) this.#offset = UP_TO_DASH.lastIndex;
+  }
+
   #closes(): boolean {
     if (this.section.events[this.#next]!.type !== EVENT_ID.POP) return false;
     this.#next++;
@@ -186,7 +199,7 @@ class Composer {
     const limit = `${formatCount(LIMITS.values)} values or ${SIZE_LIMIT_TEXT}`;
     throw this.source.error(
       this.#offset,
-      `With its aliases expanded, the file is over the limit of ${limit}`,
+      `The file is over the limit of ${limit}, counting what its aliases repeat`,
     );
   }
 }

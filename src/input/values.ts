@@ -41,7 +41,7 @@ export function scalarValue(scalar: Scalar): string | number | boolean | null {
 
 /** The type that unquoted text has, null aside. */
 export function plainValue(text: string): string | number | boolean {
-  if (/^[-+.\d]/.test(text)) return numberOf(text) ?? text;
+  if (/^(?:[-+\d]|\.[^_])/.test(text)) return numberOf(text) ?? text;
   if (text.length > 5) return text;
   return TRUE.test(text) || (FALSE.test(text) ? false : text);
 }
