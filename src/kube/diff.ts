@@ -60,7 +60,7 @@ function items(here: Difference): Difference[] {
       before: oldNames.filter((name) => newNames.includes(name)),
       after: newNames.filter((name) => oldNames.includes(name)),
     };
-    return [order, ...named];
+    return order.before.length > 1 ? [order, ...named] : named;
   }
   // With the common end set aside, one inserted item does not shift all that follow it.
   let [oldEnd, newEnd] = [before.length, after.length];

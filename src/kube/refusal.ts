@@ -32,7 +32,7 @@ export function reasonOf(object: KubeObject, error: ApiError): string {
     );
   const reasons = causes.length > 0
     ? causes
-    : [error.words.replace(/^failed to create typed patch object \(.*?\): /, "")];
+    : [error.words.replace(/(?<=^failed to create typed \w+ object) \(.*?\)(?=: )/, "")];
   return [...new Set(reasons)].map((reason) => withoutValues(reason, isSecret(object))).join("; ");
 }
 
