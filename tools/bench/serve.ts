@@ -1,0 +1,161 @@
+// deno task bench:serve [--cycles N]
+//
+// Whether `hyve serve` stays the same size over many runs, among clients that connect, stall and
+// drop. It reads /proc, so it needs Linux.
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { table } from "../../src/report/table.ts";
+import { serve, type Server } from "../../test/serve/server.ts";
+import {
+  configMap,
+  eventually,
+  fakeCloud,
+  type Sandbox,
+  sandbox,
+  startPlane,
+} from "../../test/support/mod.ts";
+import { build } from "../build.ts";
+import { installTestTools } from "../dev_tools.ts";
+import { denoDirectory, scratchDirectory, task } from "../project.ts";
+
+const CLUSTERS = 2;
+const MANIFESTS = 5;
+/** Enough output to fill the bounded history, and the socket of a client that does not read. */
+const LOG_LINES = 200;
+const SAMPLES = 10;
+/** How much memory may grow from the middle to the end, since collection is not exact. */
+const MEMORY_TOLERANCE = 1.15;
+
+export interface Sample {
+  cycle: number;
+  residentMb: number;
+  descriptors: number;
+  children: number;
+}
+
+export interface Endurance {
+  samples: Sample[];
+  medianCycleMs: number;
+  /** What was not flat. Empty if all is well. */
+  growth: string[];
+}
+
+/** Serves a repository in `box` for `cycles` runs, with a hand edit to repair before every tenth. */
+export async function benchServe(box: Sandbox, cycles = 500): Promise<Endurance> {
+  await writeWorkload(box);
+  const server = await serve(box);
+  await server.nthRun(1);
+  const samples: Sample[] = [];
+  const times: number[] = [];
+  let stalled: Deno.Conn[] = [];
+
+  for (let cycle = 1; cycle <= cycles; cycle++) {
+    const edited = cycle % 10 === 0;
+    if (edited) await box.api("DELETE", `/api/v1/namespaces/${box.namespace}/configmaps/c0-m0`);
+    const id = await server.request();
+    stalled.push(...await misbehave(server, id));
+    const run = await server.finished(id);
+    assert.equal(run.status, "succeeded", run.error);
+    assert.equal(run.outcomes.changed, edited ? 1 : undefined);
+    times.push(Date.parse(run.finishedAt) - Date.parse(run.startedAt));
+    for (const path of ["/clusters", "/executions", "/metrics", "/modules"]) {
+      await server.text(path);
+    }
+
+    if (cycle % Math.ceil(cycles / SAMPLES) !== 0 && cycle !== cycles) continue;
+    for (const connection of stalled) connection.close();
+    stalled = [];
+    samples.push({ cycle, ...await measure(server) });
+  }
+  assert.equal((await server.process.kill()).code, 0);
+  return { samples, medianCycleMs: median(times), growth: growth(samples) };
+}
+
+export function formatEndurance({ samples, medianCycleMs, growth }: Endurance): string {
+  const rows = samples.map((sample) => Object.values(sample).map(String));
+  const verdict = growth.length > 0 ? `Not flat: ${growth.join(", ")}.` : "All flat.";
+  const figures = table([["CYCLE", "RESIDENT MB", "DESCRIPTORS", "CHILDREN"], ...rows]);
+  return `${figures}\nMedian run: ${medianCycleMs} ms. ${verdict}`;
+}
+
+async function writeWorkload(box: Sandbox): Promise<void> {
+  const cloud = await fakeCloud(box);
+  await cloud.inject("status", `seq -f "a chatty script, line %g" ${LOG_LINES} >&2`);
+  for (let cluster = 0; cluster < CLUSTERS; cluster++) {
+    const names = Array.from({ length: MANIFESTS }, (_, at) => `c${cluster}-m${at}`);
+    for (const name of names) await box.write({ [`${name}.yaml`]: configMap(name) });
+    const resources = names.map((name) => ({ name, source: `./${name}.yaml` }));
+    await cloud.cluster(`c${cluster}`, { resources });
+  }
+}
+
+/** One client drops a stream. Three stall, and are returned: in a stream, headers, and a body. */
+async function misbehave(server: Server, execution: string): Promise<Deno.Conn[]> {
+  const { hostname, port, host } = new URL(server.url);
+  const headers = `HTTP/1.1\r\nHost: ${host}\r\nAuthorization: Bearer ${server.token}\r\n`;
+  const open = async (request: string): Promise<Deno.Conn> => {
+    const connection = await Deno.connect({ hostname, port: Number(port) });
+    await connection.write(new TextEncoder().encode(request));
+    return connection;
+  };
+  using dropped = await open(`GET /executions/${execution}/stream ${headers}\r\n`);
+  await dropped.read(new Uint8Array(64));
+  return await Promise.all([
+    open(`GET /events?since=forgotten ${headers}\r\n`),
+    open(`GET /clusters ${headers}`),
+    open(`POST /reconcile ${headers}Content-Length: 100\r\n\r\n{`),
+  ]);
+}
+
+/** The server needs a moment to see that clients have gone, so this waits for steady counts. */
+async function measure({ process: { pid } }: Server): Promise<Omit<Sample, "cycle">> {
+  const proc = (...parts: string[]): string => join("/proc", `${pid}`, ...parts);
+  const counts: number[] = [];
+  await eventually(() => {
+    counts.unshift(readdirSync(proc("fd")).length);
+    return counts.length >= 7 && new Set(counts.slice(0, 3)).size === 1;
+  });
+  const residentKb = readFileSync(proc("status"), "utf8").match(/^VmRSS:\s*(\d+)/m)![1];
+  const children = readdirSync(proc("task"))
+    .flatMap((thread) =>
+      readFileSync(proc("task", thread, "children"), "utf8").match(/\d+/g) ?? []
+    );
+  return {
+    residentMb: Math.round(Number(residentKb) / 1024),
+    descriptors: Math.min(...counts),
+    children: children.length,
+  };
+}
+
+function growth(samples: Sample[]): string[] {
+  const [first, last] = [samples[0]!, samples.at(-1)!];
+  // The first part is spent filling the history and sizing the heap.
+  const memory = samples.map(({ residentMb }) => residentMb);
+  const [middle, end] = [median(memory.slice(-7, -4)), median(memory.slice(-3))];
+  return [
+    end > middle * MEMORY_TOLERANCE && "memory",
+    last.descriptors > first.descriptors && "descriptors",
+    last.children > first.children && "children",
+  ].filter((name) => name !== false);
+}
+
+function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)]!;
+}
+
+if (import.meta.main) {
+  await task(async () => {
+    const { values } = parseArgs({ args: Deno.args, options: { cycles: { type: "string" } } });
+    await using scratch = await scratchDirectory();
+    Deno.env.set("HYVE_TOOLS", await installTestTools());
+    Deno.env.set("HYVE_BIN", await build(scratch.path));
+    Deno.env.set("DENO_DIR", await denoDirectory());
+    await using plane = await startPlane();
+    await using box = await sandbox({ plane });
+    const endurance = await benchServe(box, Number(values.cycles ?? 500));
+    console.log(formatEndurance(endurance));
+    if (endurance.growth.length > 0) Deno.exitCode = 1;
+  });
+}
