@@ -1,4 +1,4 @@
-/** Works out which context an auth script wrote to `~/.kube/config`, without ever guessing. */
+/** Works out which context an auth script wrote to `~/.kube/config`, or that it cannot be told. */
 import { join } from "node:path";
 import { type Entries, parseKubeconfig, resolveContext } from "../kube/kubeconfig.ts";
 import type { HomeKubeconfig } from "../kube/kubeconfig_home.ts";
@@ -26,33 +26,53 @@ export async function stampOf(home: HomeKubeconfig): Promise<string> {
   return [info?.ino, info?.size, info?.mtime?.getTime(), info?.ctime?.getTime()].join();
 }
 
+export interface Clues {
+  cluster: string;
+  /** Clusters whose scripts ran meanwhile. A `create` may write to the file too. */
+  others?: readonly string[];
+  remembered?: Remembered;
+}
+
 export function writtenContext(
   before: Snapshot,
   after: Snapshot,
-  cluster: string,
-  remembered?: Remembered,
+  { cluster, others = [], remembered }: Clues,
 ): string | undefined {
   const resolved = ({ entries }: Snapshot, name: string) => resolveContext(entries, name);
-  const names = [...after.entries.context.keys()].filter((name) => resolved(after, name));
-  const changed = names.filter((name) =>
+  const ownerOf = (name: string) => longestMentioned(name, [cluster, ...others]);
+  const names = [...after.entries.context.keys()]
+    .filter((name) => resolved(after, name) && (ownerOf(name) ?? cluster) === cluster);
+  const madeCurrent = (name: string): boolean =>
+    name === after.entries.current && name !== before.entries.current;
+  const touched = names.filter((name) =>
+    madeCurrent(name) ||
     canonicalJson(resolved(before, name)) !== canonicalJson(resolved(after, name))
   );
-  const current = names.find((name) => name === after.entries.current);
-  if (current && current !== before.entries.current) return current;
-  if (changed.length === 1) return changed[0];
-
+  const isKnown = (name: string): boolean =>
+    name === remembered?.context && resolved(after, name)?.cluster.server === remembered.server;
+  if (touched.length > 0) {
+    return only(touched) ?? touched.find(isKnown) ?? only(touched.filter(ownerOf)) ??
+      (others.length === 0 ? touched.find(madeCurrent) : undefined);
+  }
   // Tools that find their entry up to date write the same bytes, or nothing at all.
-  const candidates = changed.length > 0 ? changed : names;
-  const known = candidates.find((name) =>
-    name === remembered?.context && resolved(after, name)?.cluster.server === remembered.server
-  );
-  if (known || after.stamp === before.stamp) return known;
-  if (candidates.includes(cluster)) return cluster;
-  // As providers name them: `k3d-dev`, `gke_project_zone_dev`, `arn:…:cluster/dev`, `admin@dev`.
-  const named = candidates.filter((name) =>
-    name.endsWith(cluster) && /^(kind|k3d)-$|[_/@:]$/.test(name.slice(0, -cluster.length))
-  );
-  return named.length === 1 ? named[0] : undefined;
+  if (names.some(isKnown) || after.stamp === before.stamp) return names.find(isKnown);
+  return only(names.filter((name) => isNamedFor(name, cluster)));
+}
+
+/** Exactly, or as providers do: `k3d-dev`, `gke_project_zone_dev`, `…:cluster/dev`, `admin@dev`. */
+function isNamedFor(context: string, cluster: string): boolean {
+  const prefix = context.slice(0, -cluster.length);
+  return context.endsWith(cluster) && /^$|^(kind|k3d)-$|[_/@:]$/.test(prefix);
+}
+
+function longestMentioned(context: string, clusters: string[]): string | undefined {
+  const words = (text: string): string => ` ${text.split(/[^a-z\d]+/i).join(" ")} `;
+  return clusters.filter((cluster) => words(context).includes(words(cluster)))
+    .sort((a, b) => b.length - a.length)[0];
+}
+
+function only<T>(items: T[]): T | undefined {
+  return items.length === 1 ? items[0] : undefined;
 }
 
 /** One `Remembered`, in a file under `HYVE_HOME`. */

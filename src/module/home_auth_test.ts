@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { parseKubeconfig } from "../kube/kubeconfig.ts";
-import { type Remembered, type Snapshot, writtenContext } from "./home_auth.ts";
+import { type Clues, type Snapshot, writtenContext } from "./home_auth.ts";
 
 /** Each context is `name` or `name=token`, and the current one starts with `*`. */
 function file(stamp: string, ...contexts: string[]): Snapshot {
@@ -14,26 +14,29 @@ function file(stamp: string, ...contexts: string[]): Snapshot {
   return { stamp, entries: parseKubeconfig(JSON.stringify(config), "config") };
 }
 
-const known: Remembered = { context: "x", server: "https://x" };
-const CASES: [string, Snapshot, Snapshot, string | undefined, Remembered?][] = [
+const known = { remembered: { context: "x", server: "https://x" } };
+const moved = { remembered: { context: "x", server: "https://old" } };
+const busy = { others: ["web-dev"] };
+const CASES: [string, Snapshot, Snapshot, string | undefined, Partial<Clues>?][] = [
   ["nothing is written", file("1", "*dev"), file("1", "*dev"), undefined],
   ["the file is only touched", file("1", "*mine"), file("2", "*mine"), undefined],
   ["a context is added", file("1", "*mine"), file("2", "*mine", "x"), "x"],
   ["a token is renewed", file("1", "*mine", "x=a"), file("2", "*mine", "x=b"), "x"],
   ["a context is made current", file("1", "*mine", "x"), file("2", "mine", "*x"), "x"],
   ["two contexts are added", file("1", "*mine"), file("2", "*mine", "x", "y"), undefined],
+  ["one of two is made current", file("1"), file("2", "x", "*y"), "y"],
   ["one of two has the cluster's name", file("1"), file("2", "x", "dev"), "dev"],
   ["the same bytes, a provider's name", file("1", "k3d-dev"), file("2", "k3d-dev"), "k3d-dev"],
   ["the same bytes, a similar name", file("1", "*web-dev"), file("2", "*web-dev"), undefined],
   ["it was written before", file("1", "*mine", "x"), file("1", "*mine", "x"), "x", known],
-  ["that name is another server now", file("1", "x"), file("1", "x"), undefined, {
-    ...known,
-    server: "https://old",
-  }],
+  ["that name is another server now", file("1", "x"), file("1", "x"), undefined, moved],
+  ["another cluster's create wrote too", file("1"), file("2", "x", "*gke_web-dev"), "x", busy],
+  ["only the other one wrote", file("1"), file("2", "*gke_web-dev"), undefined, busy],
+  ["either could be the other's", file("1"), file("2", "x", "*y"), undefined, busy],
 ];
 
 Deno.test("a context of ~/.kube/config is taken only if the script wrote it", () => {
-  for (const [situation, before, after, expected, remembered] of CASES) {
-    assert.equal(writtenContext(before, after, "dev", remembered), expected, situation);
+  for (const [situation, before, after, expected, clues] of CASES) {
+    assert.equal(writtenContext(before, after, { cluster: "dev", ...clues }), expected, situation);
   }
 });

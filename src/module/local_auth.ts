@@ -18,7 +18,7 @@ import type { Script, ScriptResult } from "./executor.ts";
 import { ContextMemory, snapshot, stampOf, writtenContext } from "./home_auth.ts";
 import type { Launch, LocalOptions } from "./local_executor.ts";
 
-const FILLS_KUBECONFIG = />\s*"?\$\{?KUBECONFIG\b/;
+const FILLS_KUBECONFIG = /(>|\b(cp|mv|tee)\b.*|--[\w-]+[= ])\s*"?\$\{?KUBECONFIG\b/;
 const EMBEDDABLE = ["certificate-authority", "client-certificate", "client-key"];
 
 /** Runs auth scripts on this machine, where one may write to `~/.kube/config`. */
@@ -26,6 +26,8 @@ export class LocalAuth {
   readonly #home: HomeKubeconfig;
   /** Scripts that were seen to fill `$KUBECONFIG`, and so need not take turns. */
   readonly #wellBehaved = new Set<string>();
+  /** When each cluster's latest script ended. */
+  readonly #busyUntil = new Map<string, number>();
   #tidyStamp: string | undefined;
 
   constructor(private readonly local: LocalOptions) {
@@ -40,6 +42,13 @@ export class LocalAuth {
     } finally {
       if (!this.local.dryRun && !script.signal.aborted) await this.#deduplicate(script);
     }
+  }
+
+  /** Notes that a script is running, whose writes must not be taken for another cluster's auth. */
+  watch({ cluster, step }: Script): Disposable | undefined {
+    if (!cluster || step === "status") return undefined;
+    this.#busyUntil.set(cluster.name, Infinity);
+    return { [Symbol.dispose]: () => this.#busyUntil.set(cluster.name, performance.now()) };
   }
 
   /** Gives what the script left in `$KUBECONFIG`. */
@@ -80,6 +89,7 @@ export class LocalAuth {
 
   async #runAlone(script: Script, source: string, run: () => Promise<string>): Promise<string> {
     const home = this.#home;
+    const start = performance.now();
     // A damaged file matters only if the script turns out to use it.
     const before = await snapshot(home).catch(() => undefined);
     const kubeconfig = await run();
@@ -89,8 +99,11 @@ export class LocalAuth {
     }
     const after = await snapshot(home);
     const memory = this.#memory(script, source);
-    const name = before &&
-      writtenContext(before, after, script.cluster?.name ?? "", await memory.recall());
+    const cluster = script.cluster?.name ?? "";
+    const others = [...this.#busyUntil]
+      .flatMap(([name, until]) => name !== cluster && until >= start ? [name] : []);
+    const clues = { cluster, others, remembered: await memory.recall() };
+    const name = before && writtenContext(before, after, clues);
     if (!name) return "";
     const access = resolveContext(after.entries, name)!;
     await memory.remember({ context: name, server: String(access.cluster.server) });

@@ -24,10 +24,13 @@ export interface LocalOptions {
 export function localExecutor(options: LocalOptions): Executor {
   const { root, variables } = options;
   const auth = new LocalAuth(options);
+  const launch: Launch = async (script, directory) => {
+    using _watch = auth.watch(script);
+    return await runIn(directory, script, options);
+  };
   return {
     async run(script): Promise<ScriptResult> {
       requireTools(script, { ...variables, ...script.env }, root);
-      const launch: Launch = (script, directory) => runIn(directory, script, options);
       if (script.collectKubeconfig) return await auth.run(script, launch);
       await using directory = await temporaryDirectory();
       return await launch(script, directory.path);

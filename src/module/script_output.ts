@@ -19,7 +19,7 @@ export class ScriptOutput {
   readonly outputs: Outputs = {};
   readonly #out = new Lines();
   readonly #err = new Lines();
-  readonly #left = { ...MAX_LOGGED, outputs: MAX_OUTPUTS };
+  readonly #left = { ...MAX_LOGGED, outputs: MAX_OUTPUTS, refusals: 10 };
   #tail = "";
 
   constructor(private readonly script: Listener) {}
@@ -86,6 +86,7 @@ export class ScriptOutput {
   }
 
   #refuse(key: string, reason: string): void {
+    if (--this.#left.refusals < 0) return;
     this.#warn(`The output ${key.slice(0, 100)} of ${this.script.step} ${reason}, and is ignored`);
   }
 
