@@ -12,10 +12,7 @@ export interface GlobalFlags {
 
 /** What every command is handed. It loads nothing until asked, which keeps `--help` quick. */
 export class Cli {
-  /** The caller's directory, also under `deno task`. */
-  readonly cwd: string = Deno.env.get("INIT_CWD") && Deno.env.get("HYVE_TASK")
-    ? Deno.env.get("INIT_CWD")!
-    : Deno.cwd();
+  readonly cwd: string = Deno.cwd();
   readonly #interrupt = new AbortController();
   /** Aborted by the first Ctrl-C or SIGTERM. The second ends the process at once. */
   readonly signal: AbortSignal = this.#interrupt.signal;

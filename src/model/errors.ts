@@ -35,6 +35,22 @@ export class InputError extends HyveError {
   }
 }
 
+/** The failure of one entry of a cluster. */
+export class ResourceError extends InputError {
+  constructor(readonly resource: string, cause: unknown) {
+    super(problemsOf(cause));
+  }
+}
+
+/** Runs `work`, and marks its failure as that of an entry. */
+export async function forResource<T>(resource: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw error instanceof Interrupted ? error : new ResourceError(resource, error);
+  }
+}
+
 /** The reason with which a run's signal is aborted. */
 export class Interrupted extends HyveError {
   constructor() {

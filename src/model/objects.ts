@@ -35,6 +35,12 @@ export function isCrd({ apiVersion, kind }: Typed): boolean {
   return kind === "CustomResourceDefinition" && groupOf(apiVersion) === "apiextensions.k8s.io";
 }
 
+/** Of a kind that a CRD probably defines, to judge by its group alone. */
+export function isCustom({ apiVersion }: Typed): boolean {
+  const group = groupOf(apiVersion);
+  return group.includes(".") && !group.endsWith(".k8s.io");
+}
+
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

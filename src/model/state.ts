@@ -51,6 +51,7 @@ const recordedClusterSchema = z.looseObject({
   dependsOn: z.array(z.string()).optional(),
   mgmtCluster: z.string().optional(),
   runnerImage: z.string().optional(),
+  primary: z.boolean().optional(),
 });
 
 export const stateSchema = z.looseObject({

@@ -1,6 +1,6 @@
 /**
  * The contract between Hyve and its plugins. It holds types only, so a plugin needs no import at
- * run time. Everything here keeps working in every later release.
+ * run time. Everything here, zod 4 included, keeps working in every later release.
  *
  * To fail, throw an `Error` that says what is wrong and what to do. Put a tool's or server's own
  * words in its `cause`. The host adds the cluster and the resource.
@@ -24,7 +24,14 @@ export interface PluginHost {
   module(module: Module): void;
 }
 
-export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+/** A key whose value is `undefined` counts as absent. */
+export type Json =
+  | string
+  | number
+  | boolean
+  | null
+  | Json[]
+  | { [key: string]: Json | undefined };
 
 // Kubernetes objects
 
@@ -103,7 +110,10 @@ export interface ManagedKind<Spec, Receipt extends Json> {
   schema: z.ZodType<Spec>;
   /** What `ctx.run` may start while planning. They must change nothing. */
   commands?: string[][];
-  /** Reads only. `previous` is the receipt last saved for this entry. */
+  /**
+   * Reads only. `previous` is the receipt last saved for this entry. An older version of the plugin
+   * may have written it, so parse it.
+   */
   plan(spec: Spec, ctx: Reader, previous: Json | undefined): Plan<Receipt> | Promise<Plan<Receipt>>;
   /** Must succeed when the thing is already gone. An orphan has no spec, only its receipt. */
   remove(receipt: NoInfer<Receipt>, writer: Writer): void | Promise<void>;
@@ -116,14 +126,14 @@ export interface Plan<Receipt extends Json> {
   config: Json;
   /** The configuration changed in a way that `config` cannot show, such as a variable's value. */
   configChanged?: boolean;
-  /** What `apply` would change. Empty when the live thing is as declared. */
+  /** What `apply` would change; empty when all is as declared. Only concealed values are masked. */
   changes: Change[];
   /** The Kubernetes objects that it owns once applied, as `kube.compare` returns them. */
   objects?: KubeObject[];
   /** Saved in the state file before `apply` runs, so it must hold no secret. */
   receipt: Receipt;
   /** Runs when something changed. A returned receipt replaces the first. */
-  apply(writer: Writer): Receipt | void | Promise<Receipt | void>;
+  apply(writer: Writer): NoInfer<Receipt> | void | Promise<NoInfer<Receipt> | void>;
 }
 
 /** What readers and writers share. */
@@ -165,6 +175,8 @@ export interface Reader extends Context {
   readonly wait: boolean;
   /** The user allows taking over work that another run left half done (`--recover-helm`). */
   readonly recover: boolean;
+  /** A dry run's cluster does not exist yet: `kube` finds nothing, and commands cannot reach it. */
+  readonly offline: boolean;
   readonly kube: KubeReads;
   /** A private directory that outlives the run, for downloads. Keep no secret in it. */
   readonly cacheDirectory: string;
@@ -176,6 +188,8 @@ export interface Reader extends Context {
   directory(source: string): Promise<string>;
   /** Reads manifest text as kubectl would. The values of its Secrets are concealed. */
   parseObjects(text: string, origin: string): KubeObject[];
+  /** Reads each document of other YAML text, as kubectl and Helm would. */
+  parseYaml(text: string, origin: string): Json[];
   /** Does `work` once a run, however many clusters and entries of this kind ask for `key`. */
   once<T>(key: string, work: () => Promise<T>): Promise<T>;
   /** Runs one of the kind's declared `commands`. */

@@ -4,6 +4,7 @@ import type { Json, ManagedKind, Module, ObjectKind, Plugin, Runner } from "./mo
 
 /** Keys that may stand on any entry, so no kind can have them. */
 const ENTRY_KEYS = ["name", "delete", "namespace", "values", "ignore", "wait", "timeout"];
+const OPERATIONS = ["status", "create", "delete", "auth", "scale", "describe"];
 
 export type Kind =
   | { type: "object"; plugin: string; definition: ObjectKind<unknown> }
@@ -27,8 +28,15 @@ const SHAPES = {
   plugin: z.object({ name: z.string().min(1), setup: callable }),
   objectKind: kindShape.extend({ render: callable }),
   managedKind: kindShape.extend({ plan: callable, remove: callable }),
-  runner: z.object({ extension: z.string(), kind: z.string().optional(), script: callable }),
-  module: z.object({ name: z.string().min(1) }),
+  runner: z.object({
+    extension: z.string().regex(/^(\.\w+)?$/, `expected a dot and letters, such as ".py"`),
+    kind: z.string().optional(),
+    script: callable,
+  }),
+  module: z.object({
+    name: z.string().min(1),
+    ...Object.fromEntries(OPERATIONS.map((operation) => [operation, callable.optional()])),
+  }),
 };
 
 /** What the plugins of one repository supply. Built-in ones register as any other does. */
@@ -42,12 +50,13 @@ export class Registry {
 
   async add(plugin: Plugin, origin: string): Promise<void> {
     await attempt(`Cannot load plugin ${origin}`, () => {
-      check("plugin", plugin);
-      if (plugin.api !== 1) {
+      // Another api may have another shape, so it is asked first.
+      if (typeof plugin?.name === "string" && plugin.api !== 1) {
         throw new HyveError(`"${plugin.name}" has api ${JSON.stringify(plugin.api)}`, {
           hint: "This release of Hyve knows api 1. Upgrade Hyve, or use an older plugin.",
         });
       }
+      check("plugin", plugin);
       const other = this.plugins.get(plugin.name);
       if (other) throw new HyveError(`the name "${plugin.name}" is taken by ${other}`);
     });

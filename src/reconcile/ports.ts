@@ -106,6 +106,6 @@ export interface RunOptions {
   acceptCreate?: boolean;
   recoverHelm?: boolean;
   allowDeleteAll?: boolean;
-  /** Asked, with a stable key, about each orphan that a strict setting would remove now. */
+  /** Asked about each orphan that a strict setting would remove now. A key starts `CLUSTER/`. */
   confirmOrphan?(key: string): boolean;
 }

@@ -33,6 +33,8 @@ export interface OpenOptions {
   builtins: readonly Plugin[];
   /** For commands that must work while a plugin is broken or not yet locked. */
   skipPlugins?: boolean;
+  /** In place of reading hyve.yaml and the variables. */
+  settings?: { config: Config; variables: Variables };
   reporter: Reporter;
   signal: AbortSignal;
 }
@@ -40,8 +42,11 @@ export interface OpenOptions {
 export async function openRepository(options: OpenOptions): Promise<Repository> {
   const { home, reporter, signal } = options;
   const root = await Deno.realPath(resolve(await findRoot(options)));
-  const config = await loadConfig(root, reporter.emit);
-  const variables = { ...await loadVariables(root, config), HYVE_HOME: home };
+  const config = options.settings?.config ?? await loadConfig(root, reporter.emit);
+  const variables = {
+    ...options.settings?.variables ?? await loadVariables(root, config),
+    HYVE_HOME: home,
+  };
   const sources = createSources({
     root,
     cacheDirectory: join(home, "cache"),

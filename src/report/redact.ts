@@ -70,7 +70,7 @@ export class Redactor {
     if (Array.isArray(value)) return value.map((item) => this.#value(item));
     if (!isRecord(value)) return value;
     return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [this.#ours(key), this.#value(item)]),
+      Object.entries(value).map(([key, item]) => [this.#ours(key), this.#value(item ?? null)]),
     );
   }
 

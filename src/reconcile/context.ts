@@ -1,0 +1,174 @@
+// What a kind's `render`, `plan`, `apply` and `remove` are handed.
+import { join, resolve } from "node:path";
+import { expand } from "../input/expand.ts";
+import { parseObjects, parseYaml } from "../input/manifests.ts";
+import type { ResourceEntry } from "../model/cluster.ts";
+import { HyveError } from "../model/errors.ts";
+import { secretValues } from "../model/objects.ts";
+import type {
+  CommandOptions,
+  CommandResult,
+  Context,
+  KubeObject,
+  KubeReads,
+  Reader,
+  Writer,
+} from "../plugin/mod.ts";
+import type { Kind } from "../plugin/registry.ts";
+import { runProcess } from "../system/process.ts";
+import type { Footprint } from "./footprint.ts";
+import type { Link, ReadLink } from "./link.ts";
+import type { Site } from "./site.ts";
+
+/** An entry, or what stands in for one that is no longer declared. */
+export type Subject = Pick<ResourceEntry, "name" | "ignore" | "timeoutMs">;
+
+/** The objects around an entry, which decide how its own are read. */
+export interface Surroundings {
+  /** All that the cluster's entries declare, as far as is known. */
+  declared: readonly KubeObject[];
+  /** Namespaces and CRDs that are applied before its objects. */
+  expected: readonly KubeObject[];
+  verifyCreates: boolean;
+}
+
+export const ALONE: Surroundings = { declared: [], expected: [], verifyCreates: false };
+
+export function timeoutOf(subject: Subject, site: Site): number {
+  return subject.timeoutMs ?? site.run.planner.settings.timeouts.resource;
+}
+
+export function concealSecrets(objects: KubeObject[], site: Site): KubeObject[] {
+  for (const value of objects.flatMap(secretValues)) site.reporter.conceal(value);
+  return objects;
+}
+
+export function readerFor(
+  entry: ResourceEntry,
+  { definition: { key, commands = [] } }: Kind,
+  link: ReadLink,
+  around: Surroundings,
+  footprint: Footprint,
+): Reader {
+  const { site } = link;
+  const { cluster, run } = site;
+  const { definitions, settings } = run.planner;
+  const context = contextFor(entry, link);
+  return {
+    ...context,
+    namespace: entry.namespace,
+    values: entry.values,
+    ignore: entry.ignore,
+    wait: entry.wait,
+    recover: run.options.recoverHelm ?? false,
+    offline: site.imagined,
+    kube: footprint.watch(readsFor(entry, link, around)),
+    get cacheDirectory(): string {
+      const path = join(settings.cacheDirectory, "kinds", key);
+      Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
+      return path;
+    },
+    expand: (text, lookup = context.variable) => expand(text, lookup),
+    readFile: (source) => definitions.file(source, cluster),
+    directory: (source) => definitions.directory(source, cluster),
+    parseObjects: (text, origin) => concealSecrets(parseObjects(text, origin), site),
+    parseYaml,
+    once: (name, work) => run.once(`kind ${key} ${name}`, work),
+    async run(command, options): Promise<CommandResult> {
+      if (!commands.some((words) => words.every((word, at) => command[at] === word))) {
+        throw new HyveError(`The kind "${key}" has not declared the command "${command[0]}"`, {
+          hint: `If it changes nothing, add its leading words to the kind's "commands".`,
+        });
+      }
+      footprint.readAnything();
+      return await runCommand(command, options, entry, link);
+    },
+  };
+}
+
+export function writerFor(subject: Subject, link: Link): Writer {
+  const timeoutMs = timeoutOf(subject, link.site);
+  return {
+    ...contextFor(subject, link),
+    kube: {
+      ...readsFor(subject, link, ALONE),
+      async apply(objects, namespace = link.defaultNamespace): Promise<void> {
+        concealSecrets(objects, link.site);
+        const located = await (await link.reader()).locate(objects, namespace, objects);
+        await (await link.writer()).apply(located, { ignore: subject.ignore, timeoutMs });
+      },
+      delete: async (ref) => await (await link.writer()).delete(ref, timeoutMs),
+    },
+    exec: (command, options) =>
+      runCommand(command, options, subject, link).finally(() => link.refresh()),
+  };
+}
+
+function contextFor(subject: Subject, link: ReadLink): Context {
+  const { cluster: { name, region, params }, reporter, run } = link.site;
+  const { environment: { variables }, signal } = run.planner;
+  const resource = subject.name;
+  const variable = (key: string): string | undefined =>
+    Object.hasOwn(variables, key) ? variables[key] : undefined;
+  return {
+    name: resource,
+    cluster: { name, region, params: { ...params } },
+    defaultNamespace: link.defaultNamespace,
+    timeoutMs: timeoutOf(subject, link.site),
+    signal,
+    variable,
+    secret(key): string | undefined {
+      reporter.conceal(variable(key) ?? "");
+      return variable(key);
+    },
+    conceal: (value) => reporter.conceal(String(value)),
+    // An entry may be planned several times in one cycle.
+    warn: (message) =>
+      void run.once(
+        `warning ${name} ${resource} ${message}`,
+        () => Promise.resolve(reporter.emit({ type: "warning", resource, message })),
+      ),
+    progress: (message) => reporter.emit({ type: "progress", resource, message }),
+    temporaryDirectory: () => link.temporaryDirectory(),
+  };
+}
+
+function readsFor(subject: Subject, link: ReadLink, around: Surroundings): KubeReads {
+  return {
+    get: async (ref) => await (await link.reader()).get(ref),
+    list: async (query) => await (await link.reader()).list(query),
+    async compare(objects, namespace = link.defaultNamespace) {
+      concealSecrets(objects, link.site);
+      const reader = await link.reader();
+      const located = await reader.locate(objects, namespace, [...around.declared, ...objects]);
+      return await reader.compare(located, {
+        ignore: subject.ignore,
+        verifyCreates: around.verifyCreates,
+        expected: around.expected,
+        foreign: true,
+        timeoutMs: timeoutOf(subject, link.site),
+      });
+    },
+  };
+}
+
+async function runCommand(
+  command: string[],
+  options: CommandOptions = {},
+  subject: Subject,
+  link: ReadLink,
+): Promise<CommandResult> {
+  const { environment, settings, signal } = link.site.run.planner;
+  const env = {
+    ...environment.toolVariables,
+    KUBECONFIG: await link.kubeconfigPath(),
+    ...options.env,
+  };
+  return await runProcess(command, {
+    env: Object.fromEntries(Object.entries(env).filter(([, value]) => value !== undefined)),
+    cwd: resolve(settings.root, options.cwd ?? "."),
+    stdin: options.stdin,
+    timeoutMs: options.timeoutMs ?? timeoutOf(subject, link.site),
+    signal,
+  });
+}

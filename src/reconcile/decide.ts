@@ -1,0 +1,97 @@
+// The lifecycle's decisions. Nothing here reads or writes.
+import type { Cluster } from "../model/cluster.ts";
+import { HyveError, type Problem } from "../model/errors.ts";
+import { paramsHash, sameHash } from "../model/hash.ts";
+import { type ClusterState, PARAMS_HASH_KEY } from "../model/state.ts";
+import type { Outputs } from "../module/executor.ts";
+import type { Status } from "../plugin/mod.ts";
+
+const STATUSES: readonly Status[] = [
+  "NOT_FOUND",
+  "ACTIVE",
+  "FAILED",
+  "CREATING",
+  "UPDATING",
+  "DELETING",
+];
+
+export interface Situation {
+  cluster: Cluster;
+  state: ClusterState;
+  status: Status;
+  unwanted: boolean;
+  provisioned: boolean;
+}
+
+export type Decision =
+  | { action: "create" | "converge" | "delete" | "unregister" | "forget" | "wait" }
+  | { action: "refuse"; problem: Problem };
+
+export function decide({ cluster, state, status, unwanted, provisioned }: Situation): Decision {
+  if (status === "CREATING" || status === "UPDATING" || status === "DELETING") {
+    return { action: "wait" };
+  }
+  if (unwanted && !provisioned) return { action: "unregister" };
+  if (status === "ACTIVE") return { action: unwanted ? "delete" : "converge" };
+  if (!provisioned) return { action: "refuse", problem: notOursToCreate(status) };
+  const problem = status === "NOT_FOUND" && lookedElsewhere(cluster, state);
+  if (problem) return { action: "refuse", problem };
+  if (!unwanted) return { action: "create" };
+  return { action: status === "FAILED" ? "delete" : "forget" };
+}
+
+export function isUnwanted({ delete: marked, expiresAt, pause }: Cluster, now: Date): boolean {
+  return !pause && (marked || (expiresAt !== undefined && expiresAt <= now));
+}
+
+/** `outputs` are those of this run's status operation, or absent if the module has none. */
+export function readStatus(outputs: Outputs | undefined, provisioned: boolean): Status {
+  const printed = outputs?.HYVE_CLUSTER_STATUS?.trim() ?? "";
+  const status = STATUSES.find((known) => known === printed);
+  if (status) return status;
+  if (printed === "" && !provisioned) return "ACTIVE";
+  const hint = `A status operation prints HYVE_CLUSTER_STATUS= and one of ${STATUSES.join(", ")}.`;
+  if (!outputs) throw new HyveError("The module has no status operation", { hint });
+  throw new HyveError(
+    printed
+      ? `Unrecognized status ${JSON.stringify(printed)}`
+      : "The status operation gave no status",
+    { hint },
+  );
+}
+
+/** A cluster with no recorded hash is one that Hyve meets for the first time. */
+export function paramsDrift(
+  { params }: Cluster,
+  state: ClusterState,
+): "none" | "unknown" | "changed" {
+  const applied = state.unfinishedCreate?.paramsHash ?? state.driverOutputs[PARAMS_HASH_KEY];
+  if (applied === undefined) return "unknown";
+  return sameHash(applied, paramsHash(params)) ? "none" : "changed";
+}
+
+function notOursToCreate(status: Status): Problem {
+  return {
+    message: `Status is ${status}, and this cluster's module does not create clusters`,
+    hint: `Bring the cluster back, or set "delete: true" to take it out of the repository.`,
+  };
+}
+
+/** NOT_FOUND says nothing of a cluster that was made in another region or by another module. */
+function lookedElsewhere(cluster: Cluster, state: ClusterState): Problem | undefined {
+  const mayExist = state.unfinishedCreate || PARAMS_HASH_KEY in state.driverOutputs ||
+    state.lastStatus !== "NOT_FOUND";
+  if (!state.cluster || !mayExist) return undefined;
+  const edits = [
+    ["region", state.cluster.region, cluster.region],
+    ["driver.source", state.cluster.driver?.source, cluster.driver?.source],
+  ].filter(([, was, is]) => was !== is);
+  if (edits.length === 0) return undefined;
+  const changes = edits.map(([field, was = "", is = ""]) => `${field} from "${was}" to "${is}"`);
+  return {
+    message: `Status is NOT_FOUND after a change of ${changes.join(" and ")}, ` +
+      "so the cluster may still exist where it was",
+    hint: "Undo the change; to move a cluster, delete it first and then define it anew.\n" +
+      `If the old one is certainly gone, remove its state (cluster-state/${cluster.name}.state.yaml).`,
+  };
+}

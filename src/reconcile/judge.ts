@@ -1,0 +1,89 @@
+// Looks at what is left over, and says what may become of it. It has no way to write.
+import { HyveError } from "../model/errors.ts";
+import { describeObject, refOf } from "../model/objects.ts";
+import type { Holding, TrackedObject } from "../model/state.ts";
+import type { KubeObject } from "../plugin/mod.ts";
+import { contains, type Declared } from "./declared.ts";
+import { heldBy, isManaged } from "./inventory.ts";
+import { crdKindOf, type Fate, fateOf, type Leftover } from "./leftovers.ts";
+import type { ReadLink } from "./link.ts";
+import { collateral } from "./safeguards.ts";
+import type { Site } from "./site.ts";
+
+export interface Verdict {
+  leftover: Leftover;
+  /** Whether the user has asked for its removal, by `delete: true` or by the strict setting. */
+  wanted: boolean;
+  /** A holding that another entry declares, as after a rename, is shared. */
+  managed: { holding: Holding; action: "delete" | "share" | "keep" }[];
+  objects: { tracked: TrackedObject; live: KubeObject | undefined; fate: Fate }[];
+}
+
+export async function judge(
+  leftover: Leftover,
+  link: ReadLink,
+  declared: Declared,
+): Promise<Verdict> {
+  const { site } = link;
+  const { name, cause, holdings } = leftover;
+  for (const holding of holdings) requireKind(holding, site, declared);
+
+  const fallback = heldBy(site.state, name)?.namespace || link.defaultNamespace;
+  const objects = await Promise.all(
+    holdings.flatMap((holding) => isManaged(holding) ? [] : holding.objects).map(
+      async (tracked) => {
+        const live = declared.declarer(tracked) ? undefined : await (await link.reader()).find({
+          ...tracked,
+          namespace: tracked.namespace || fallback,
+        });
+        return { tracked, live, fate: fateOf(tracked, live, declared) };
+      },
+    ),
+  );
+  const unclaimed = holdings.filter((holding) => isManaged(holding) && !declared.manager(holding));
+  const deletesSome = unclaimed.length > 0 || objects.some(({ fate }) => fate.action === "delete");
+  const { planner: { settings }, options: { confirmOrphan = () => true } } = site.run;
+  const wanted = cause === "delete" ||
+    (settings.strictResourceDelete && (!deletesSome || confirmOrphan(`${site.name}/${name}`)));
+
+  const managed: Verdict["managed"] = [];
+  for (const holding of holdings.filter(isManaged)) {
+    const problem = wanted && unclaimed.includes(holding) &&
+      await collateral(holding.objects, declared, link);
+    if (problem && cause === "delete") throw new HyveError(problem.message, problem);
+    if (problem) site.reporter.emit({ type: "warning", resource: name, ...problem });
+    const action = !unclaimed.includes(holding) ? "share" : wanted && !problem ? "delete" : "keep";
+    managed.push({ holding, action });
+  }
+  return { leftover, wanted, managed, objects };
+}
+
+/** A Namespace or CRD must not take with it an object that is being left alone. */
+export function spareContainers(verdicts: readonly Verdict[]): Verdict[] {
+  const spared = verdicts.flatMap(({ wanted, objects, managed }) => [
+    ...objects.flatMap(({ live, fate }) =>
+      live && (!wanted || fate.action === "leave") ? [refOf(live)] : []
+    ),
+    ...managed.flatMap(({ holding, action }) => action === "keep" ? holding.objects : []),
+  ]);
+  return verdicts.map((verdict) => ({
+    ...verdict,
+    objects: verdict.objects.map((judged) => {
+      const { live, fate } = judged;
+      if (!verdict.wanted || !live || fate.action !== "delete") return judged;
+      const inside = spared.find((ref) => contains(refOf(live), ref, crdKindOf(live)));
+      if (!inside) return judged;
+      const why = `${describeObject(inside)}, which stays, would go with it`;
+      return { ...judged, fate: { action: "leave", why } };
+    }),
+  }));
+}
+
+function requireKind(holding: Holding, site: Site, declared: Declared): void {
+  const { kind, objects } = holding;
+  if (kind === undefined || site.run.planner.registry.kinds.has(kind)) return;
+  if (!isManaged(holding) && objects.every((ref) => declared.declarer(ref))) return;
+  throw new HyveError(`No plugin supplies its kind "${kind}", so it stays tracked`, {
+    hint: "Put the plugin back in hyve.yaml until the resource is removed.",
+  });
+}

@@ -1,0 +1,122 @@
+// How the lifecycle changes a cluster's state. Each function gives a new state.
+import { type Cluster, type Hook, type HookEntry, HOOKS } from "../model/cluster.ts";
+import {
+  type AppliedResource,
+  type ClusterState,
+  PARAMS_HASH_KEY,
+  type RecordedCluster,
+} from "../model/state.ts";
+
+/** The Go program marks a release with `helm: true`, and keeps no receipt. */
+export function upgradeState(state: ClusterState): ClusterState {
+  const upgrade = ([name, held]: [string, AppliedResource]): [string, AppliedResource] => {
+    if (!held.helm || held.receipt !== undefined) return [name, held];
+    const namespace = held.namespace || held.objects.find((object) => object.namespace)?.namespace;
+    return [name, {
+      ...held,
+      kind: "helm",
+      receipt: { release: name, ...(namespace && { namespace }) },
+    }];
+  };
+  const appliedResources = Object.fromEntries(Object.entries(state.appliedResources).map(upgrade));
+  return { ...state, appliedResources };
+}
+
+/** Keeps what it takes to delete the cluster once its definition is gone. */
+export function withDefinition(
+  state: ClusterState,
+  cluster: Cluster,
+  mgmtCluster: string | undefined,
+): ClusterState {
+  const unlessEmpty = <T>(list: T[]): T[] | undefined => list.length > 0 ? list : undefined;
+  const recorded: RecordedCluster = {
+    ...state.cluster,
+    driver: cluster.driver && { ...cluster.driver },
+    region: cluster.region,
+    params: cluster.params,
+    onDelete: unlessEmpty(cluster.hooks.onDelete),
+    afterDelete: unlessEmpty(cluster.hooks.afterDelete),
+    dependsOn: unlessEmpty(cluster.dependsOn),
+    mgmtCluster,
+    runnerImage: cluster.runnerImage,
+    primary: cluster.primary || undefined,
+  };
+  return { ...state, cluster: recorded };
+}
+
+/** The reverse: a definition that asks for the deletion of the recorded cluster. */
+export function recordedDefinition(name: string, recorded: RecordedCluster | undefined): Cluster {
+  const { driver, region = "", params = {}, onDelete = [], afterDelete = [] } = recorded ?? {};
+  const none = Object.fromEntries(HOOKS.map((hook) => [hook, []])) as Record<string, HookEntry[]>;
+  return {
+    name,
+    labels: {},
+    region,
+    driver,
+    params,
+    hooks: { ...none, onDelete, afterDelete } as Cluster["hooks"],
+    resources: [],
+    delete: true,
+    pause: false,
+    dependsOn: recorded?.dependsOn ?? [],
+    mgmtCluster: recorded?.mgmtCluster,
+    runnerImage: recorded?.runnerImage,
+    primary: recorded?.primary ?? false,
+    origin: `the state of ${name}`,
+  };
+}
+
+export function withOutput(state: ClusterState, key: string, value: string): ClusterState {
+  return { ...state, driverOutputs: { ...state.driverOutputs, [key]: value } };
+}
+
+export function withParamsHash(state: ClusterState, paramsHash: string): ClusterState {
+  const unfinishedCreate = state.unfinishedCreate && { ...state.unfinishedCreate, paramsHash };
+  return { ...withOutput(state, PARAMS_HASH_KEY, paramsHash), unfinishedCreate };
+}
+
+export function owes(state: ClusterState, hook: Hook): boolean {
+  return state.owedHooks?.includes(hook) ?? false;
+}
+
+export function withOwed(state: ClusterState, ...hooks: Hook[]): ClusterState {
+  return { ...state, owedHooks: [...new Set([...state.owedHooks ?? [], ...hooks])] };
+}
+
+export function withoutOwed(state: ClusterState, hook: Hook): ClusterState {
+  const owedHooks = state.owedHooks?.filter((owed) => owed !== hook);
+  return { ...state, owedHooks: owedHooks?.length ? owedHooks : undefined };
+}
+
+export function withCreateStarted(state: ClusterState, paramsHash: string): ClusterState {
+  const earlier = state.unfinishedCreate;
+  // A try that was cut short keeps its name, so that an executor never runs it twice.
+  const unfinishedCreate = earlier && !earlier.failed
+    ? { ...earlier, paramsHash }
+    : { attempt: crypto.randomUUID().slice(0, 8), startedAt: new Date().toISOString(), paramsHash };
+  return { ...withOwed(state, "onCreate", "afterCreate"), unfinishedCreate };
+}
+
+export function withCreateFailed(state: ClusterState): ClusterState {
+  const unfinishedCreate = state.unfinishedCreate && { ...state.unfinishedCreate, failed: true };
+  return { ...state, unfinishedCreate };
+}
+
+export function withCreateAccepted(state: ClusterState): ClusterState {
+  if (!state.unfinishedCreate) return state;
+  const { paramsHash } = state.unfinishedCreate;
+  return { ...withOutput(state, PARAMS_HASH_KEY, paramsHash), unfinishedCreate: undefined };
+}
+
+/** A new cluster holds none of the old one's objects. What lives outside it is still there. */
+export function withCreateFinished(state: ClusterState): ClusterState {
+  return { ...withCreateAccepted(state), appliedResources: heldOutside(state) };
+}
+
+export function heldOutside({ appliedResources }: ClusterState): ClusterState["appliedResources"] {
+  return Object.fromEntries(
+    Object.entries(appliedResources).filter(([, { receipt, objects, helm }]) =>
+      receipt !== undefined && objects.length === 0 && !helm
+    ),
+  );
+}

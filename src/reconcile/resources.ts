@@ -1,0 +1,187 @@
+import type { Kubeconfig } from "../kube/contract.ts";
+import type { ResourceEntry } from "../model/cluster.ts";
+import { attempt, explain, forResource, Interrupted } from "../model/errors.ts";
+import { isCrd, isNamespace, refOf } from "../model/objects.ts";
+import type { Change, KubeObject, ObjectRef } from "../plugin/mod.ts";
+import { scoped } from "../report/events.ts";
+import type { Surroundings } from "./context.ts";
+import { Declared } from "./declared.ts";
+import type { Effects } from "./effects.ts";
+import { driftReason, heldBy, withHeld, withObjects } from "./inventory.ts";
+import { Link } from "./link.ts";
+import { type Observation, Observer } from "./observe.ts";
+import { prune } from "./prune.ts";
+import { refuseCollateral, reviewRefusals } from "./safeguards.ts";
+import type { Site } from "./site.ts";
+
+/** Applies the cluster's entries in order, up to the first that fails, and then prunes. */
+export async function reconcileResources(
+  site: Site,
+  effects: Effects,
+  kubeconfig: Kubeconfig | undefined,
+): Promise<void> {
+  const entries = site.cluster.resources;
+  if (entries.length + Object.keys(site.state.appliedResources).length === 0) return;
+  await using link = new Link(site, kubeconfig);
+  if (entries.some((entry) => !entry.delete)) link.warmUp();
+  try {
+    await new ResourceLoop(link, effects).run();
+  } finally {
+    await effects.save();
+  }
+}
+
+/** An entry as it was last looked at. */
+interface Look {
+  observer: Observer;
+  result: Promise<Observation>;
+}
+
+class ResourceLoop {
+  readonly #site: Site;
+  readonly #entries: ResourceEntry[];
+  /** The latest good look at each entry. */
+  readonly #seen = new Map<ResourceEntry, Observation>();
+  /** What this cycle has applied so far, or in a dry run would have. */
+  readonly #applied: Observation[] = [];
+  #declared = new Declared([]);
+  #rendered: KubeObject[] = [];
+
+  constructor(private readonly link: Link, private readonly effects: Effects) {
+    this.#site = link.site;
+    this.#entries = link.site.cluster.resources.filter((entry) => !entry.delete);
+  }
+
+  async run(): Promise<void> {
+    const { reporter, run: { planner } } = this.#site;
+    const { dryRun } = this.effects;
+    let unchanged = 0;
+    for (const look of await this.#readAhead()) {
+      planner.signal.throwIfAborted();
+      const result = await forResource(look.observer.entry.name, () => this.#settle(look));
+      if (result === "unchanged") unchanged++;
+    }
+    // An entry that could not be read may declare anything.
+    if (this.#seen.size === this.#entries.length) {
+      const changed = new Set(this.#applied.map(({ entry }) => entry.name));
+      await prune(this.link, this.effects, this.#declared, changed);
+    }
+    const drifted = this.#entries.length - unchanged;
+    reporter.emit({ type: "resources.checked", dryRun, drifted, unchanged });
+  }
+
+  /** Looks at all entries at once, which finds a conflict between two before either is written. */
+  async #readAhead(): Promise<Look[]> {
+    const observers = this.#entries.map((entry) => new Observer(entry, this.link));
+    const renderings = await Promise.all(
+      observers.map((observer) => observer.render().then((it) => it?.objects ?? [], () => [])),
+    );
+    this.#rendered = renderings.flat();
+    const earlier: KubeObject[] = [];
+    const looks = observers.map((observer, at) => {
+      const result = observer.observe(this.#surroundings([...earlier]));
+      earlier.push(
+        ...renderings[at]!.filter((object) => this.effects.dryRun || isContainer(object)),
+      );
+      return { observer, result };
+    });
+    for (const outcome of await Promise.allSettled(looks.map(({ result }) => result))) {
+      if (outcome.status === "fulfilled") this.#seen.set(outcome.value.entry, outcome.value);
+    }
+    this.#declared = new Declared([...this.#seen.values()]);
+    return looks;
+  }
+
+  async #settle(look: Look): Promise<"unchanged" | "drifted"> {
+    const site = this.#site;
+    const { entry } = look.observer;
+    const { emit } = scoped(site.reporter, { resource: entry.name });
+    const { dryRun } = this.effects;
+    const seen = await this.#current(look);
+    const held = heldBy(site.state, entry.name);
+    if (!seen) {
+      emit({ type: "resource.drifted", dryRun, reason: "config changed", changes: [] });
+      return "drifted";
+    }
+    const reason = driftReason(seen, held);
+    if (!reason) {
+      site.state = withHeld(site.state, entry.name, withObjects(seen, held!));
+      emit({ type: "resource.unchanged" });
+      return "unchanged";
+    }
+    await attempt(`Cannot apply resource "${entry.name}"`, async () => {
+      reviewRefusals(seen, dryRun ? this.#applied : undefined, emit);
+      await refuseCollateral(seen, this.#declared, this.link);
+      emit({ type: "resource.drifted", dryRun, reason, changes: seen.changes });
+      await this.effects.apply(seen, this.link);
+    });
+    this.#applied.push(seen);
+    if (!dryRun) emit({ type: "resource.applied" });
+    return "drifted";
+  }
+
+  /** How the entry stands now that those before it are applied; unknown only in a dry run. */
+  async #current(look: Look): Promise<Observation | undefined> {
+    const { entry } = look.observer;
+    if (!this.#isStale(look)) {
+      return await look.result.catch((error) => this.#excuse(look.observer, error));
+    }
+    const observer = new Observer(entry, this.link);
+    const planned = this.effects.dryRun
+      ? this.#applied.flatMap((it) => [...it.namespaces, ...it.objects])
+      : [];
+    const seen = await observer.observe(this.#surroundings(planned))
+      .catch((error) => this.#excuse(observer, error));
+    if (!seen) return void this.#seen.delete(entry);
+    this.#seen.set(entry, seen);
+    this.#declared = new Declared([...this.#seen.values()]);
+    return seen;
+  }
+
+  #isStale({ observer: { entry, footprint } }: Look): boolean {
+    if (this.#applied.length === 0) return false;
+    const seen = this.#seen.get(entry);
+    if (!seen || seen.refusals.length > 0) return true;
+    const namespaces = this.#applied.flatMap((it) => it.namespaces).map(refOf);
+    if (this.effects.dryRun) {
+      // Nothing has changed, but more is now known to be on its way.
+      const releasesOne = this.#applied.some(({ plan, objects }) =>
+        plan && objects.some(isContainer)
+      );
+      return seen.changes.length > 0 && (releasesOne || namespaces.length > 0);
+    }
+    return this.#applied.some(({ plan }) => plan) ||
+      footprint.isAffectedBy([...namespaces, ...this.#plannedChanges()]);
+  }
+
+  /** A dry run skips hooks and writes, so it cannot hold against an entry what those may provide. */
+  #excuse({ entry, footprint }: Observer, error: unknown): undefined {
+    const { cluster: { hooks }, state, imagined, reporter } = this.#site;
+    const hooksSkipped = (imagined || state.owedHooks?.includes("onCreate")) &&
+      hooks.onCreate.length + hooks.beforeCreate.length > 0;
+    const readsWhatIsPlanned = this.#plannedChanges().some((ref) => footprint.fetched(ref));
+    if (
+      !this.effects.dryRun || error instanceof Interrupted || !(hooksSkipped || readsWhatIsPlanned)
+    ) throw error;
+    const { problem } = explain("Not verified, since it may need what comes before it", error);
+    reporter.emit({ type: "warning", resource: entry.name, ...problem });
+    return undefined;
+  }
+
+  #plannedChanges(): ObjectRef[] {
+    return this.#applied.flatMap(({ changes }) => changes).map((change: Change) => ({
+      apiVersion: "",
+      ...change,
+    }));
+  }
+
+  #surroundings(expected: KubeObject[]): Surroundings {
+    const released = this.#applied.flatMap(({ plan, objects }) => plan ? objects : []);
+    const declared = [...this.#rendered, ...released].filter(isCrd);
+    return { declared, expected, verifyCreates: this.effects.dryRun };
+  }
+}
+
+function isContainer(object: KubeObject): boolean {
+  return isNamespace(object) || isCrd(object);
+}

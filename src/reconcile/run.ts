@@ -1,0 +1,75 @@
+import pLimit from "p-limit";
+import type { Cluster } from "../model/cluster.ts";
+import { HyveError } from "../model/errors.ts";
+import type { DefinitionSet, Planner, RunOptions } from "./ports.ts";
+import { Site } from "./site.ts";
+
+const DEFAULT_CONCURRENCY = 8;
+
+/** What the clusters of one run share. */
+export class Run {
+  /** The same instant decides every cluster's expiry. */
+  readonly startedAt: Date = new Date();
+  readonly concurrency: number;
+  /** Existing scripts may share temporary files, so they take turns unless the user says not to. */
+  readonly inTurn: <T>(work: () => Promise<T>) => Promise<T>;
+  readonly #clusters: Map<string, Cluster>;
+  readonly #sites = new Map<Cluster, Site>();
+  /** Clusters that have a state and no definition. */
+  readonly #orphans = new Map<string, Site>();
+  readonly #shared = new Map<string, Promise<unknown>>();
+
+  constructor(
+    readonly planner: Planner,
+    readonly definitions: DefinitionSet,
+    readonly options: RunOptions = {},
+  ) {
+    const chosen = options.concurrency ?? planner.settings.concurrency;
+    this.concurrency = chosen ?? DEFAULT_CONCURRENCY;
+    this.inTurn = pLimit(chosen ?? 1);
+    this.#clusters = new Map(definitions.clusters.map((cluster) => [cluster.name, cluster]));
+  }
+
+  site(cluster: Cluster): Site {
+    return this.#sites.getOrInsertComputed(cluster, () => new Site(this, cluster));
+  }
+
+  /** Adds a cluster that is known only from its state. */
+  addOrphan(cluster: Cluster): Site {
+    const site = new Site(this, cluster, { orphan: true });
+    this.#orphans.set(cluster.name, site);
+    return site;
+  }
+
+  get orphans(): Site[] {
+    return [...this.#orphans.values()];
+  }
+
+  /** What a `dependsOn`, `mgmtCluster` or `secretsFrom` of `from` refers to. */
+  lookup(reference: string, from?: Cluster): Site | undefined {
+    const cluster = this.#clusters.get(reference) ??
+      (from && this.planner.definitions.resolve?.(reference, from));
+    return cluster ? this.site(cluster) : this.#orphans.get(reference);
+  }
+
+  /** Why no usable cluster has this name. */
+  missing(name: string): HyveError {
+    const broken = this.definitions.broken.find((definition) => definition.name === name);
+    if (broken) {
+      return new HyveError(`The definition of cluster "${name}" has errors`, {
+        hint: `Mend ${broken.origin}; "hyve validate" lists what is wrong.`,
+      });
+    }
+    const names = [...this.#clusters.keys()];
+    return new HyveError(`No cluster is named "${name}"`, {
+      hint: names.length > 0 && names.length <= 20
+        ? `The clusters are: ${names.join(", ")}.`
+        : `Check the name against "hyve cluster list".`,
+    });
+  }
+
+  /** Does `work` once, however many clusters ask for `key`. */
+  once<T>(key: string, work: () => Promise<T>): Promise<T> {
+    return this.#shared.getOrInsertComputed(key, async () => await work()) as Promise<T>;
+  }
+}
