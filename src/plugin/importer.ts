@@ -6,8 +6,9 @@
 import { registerHooks } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { stripVTControlCharacters } from "node:util";
-import { HyveError } from "../model/errors.ts";
+import { HyveError, problemsOf } from "../model/errors.ts";
 import { sha256 } from "../model/hash.ts";
+import { located } from "./attribution.ts";
 
 type Exports = Record<string, unknown>;
 
@@ -49,7 +50,8 @@ async function importAnew(path: string, files: Map<string, string>): Promise<Exp
     if (!(error instanceof Error)) throw error;
     const text = stripVTControlCharacters(error.message).replaceAll(mark, "");
     const [message = "", ...rest] = text.replaceAll("file://", "").split("\n");
-    throw new HyveError(message, { detail: rest.join("\n").replace(/^\n+/, "") || undefined });
+    const detail = rest.join("\n").replace(/^\n+/, "") || undefined;
+    throw new HyveError(message, { ...problemsOf(located(error))[0], ...(detail && { detail }) });
   } finally {
     hooks.deregister();
   }

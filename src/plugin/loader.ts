@@ -1,6 +1,7 @@
 import { attempt, HyveError } from "../model/errors.ts";
 import { isRecord } from "../model/objects.ts";
 import type { Sources } from "../source/sources.ts";
+import { attributed } from "./attribution.ts";
 import type { Plugin } from "./mod.ts";
 import type { Registry } from "./registry.ts";
 
@@ -14,11 +15,12 @@ export async function loadPlugins(
     const plugin = await attempt(`Cannot load plugin ${name}`, async () => {
       const { importCurrent } = await import("./importer.ts");
       const { default: exported } = await importCurrent(await sources.plugin(name));
-      if (isRecord(exported)) return exported;
+      // The registry checks the rest of its shape.
+      if (isRecord(exported)) return attributed(exported as unknown as Plugin);
       throw new HyveError("Its default export is not an object", {
         hint: `Write "export default { api: 1, name, setup }", or start from "hyve plugin init".`,
       });
     });
-    await registry.add(plugin as unknown as Plugin, name); // The registry checks its shape.
+    await registry.add(plugin, name);
   }
 }
