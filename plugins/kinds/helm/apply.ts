@@ -82,6 +82,9 @@ async function runHelm(work: Work, edits: boolean, ctx: Reader, writer: Writer):
   const version = await helm(["version", "--short"], env, writer);
   const major = Number(outputOf(version, "Helm does not start").match(/v(\d+)/)?.[1]);
   const command = await chooseCommand(work, edits, major);
+  if (!work.history.latest && await lacksNamespace(wanted, writer)) {
+    command.push("--create-namespace");
+  }
   const deadline = Date.now() + writer.timeoutMs;
   const run = (flags: string[], more: Environment): Promise<CommandResult> =>
     helm(
@@ -133,6 +136,13 @@ async function chooseCommand(work: Work, edits: boolean, major: number): Promise
     ...repair ? ["--no-hooks"] : [],
     ...force,
   ];
+}
+
+/** The host makes it only for objects that go into it, but Helm's record goes there too. */
+async function lacksNamespace({ namespace }: Wanted, writer: Writer): Promise<boolean> {
+  const found = writer.kube.get({ apiVersion: "v1", kind: "Namespace", name: namespace });
+  // Someone who may not read namespaces cannot create one either.
+  return await found.then((live) => !live, () => false);
 }
 
 /** Helm's error may quote values, including those that the failed revision generated. */
