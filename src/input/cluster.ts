@@ -2,6 +2,7 @@ import { type Cluster, type HookEntry, HOOKS } from "../model/cluster.ts";
 import {
   clusterDocumentSchema,
   type KindSchemas,
+  parseTime,
   type SharedSpec,
 } from "../model/cluster_schema.ts";
 import { Document, type Warn } from "./document.ts";
@@ -39,7 +40,7 @@ export function readCluster(document: Document, kinds: KindSchemas, warn?: Warn)
     resources,
     delete: spec.delete ?? false,
     pause: spec.pause ?? false,
-    ...(expiresAt && { expiresAt: new Date(expiresAt) }),
+    ...(expiresAt && { expiresAt: parseTime(expiresAt) }),
     dependsOn: spec.dependsOn ?? [],
     ...(Object.keys({ ...driverOutputs, ...appliedResources }).length > 0 && {
       inlineState: { driverOutputs: driverOutputs ?? {}, appliedResources: appliedResources ?? {} },

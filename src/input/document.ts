@@ -2,9 +2,10 @@ import type * as z from "zod";
 import { InputError, type Location, type Problem } from "../model/errors.ts";
 import { conform, type Findings, pairsOf, type Path } from "./conform.ts";
 import { complaints, wordIssue } from "./issues.ts";
+import { editDistance } from "./nearest.ts";
 import { SourceText } from "./source_text.ts";
 import { readText } from "./text.ts";
-import { isNull, type Node, parseTrees } from "./tree.ts";
+import { isNull, type Node, type Pair, parseTrees } from "./tree.ts";
 
 export type Warn = (problem: Problem) => void;
 
@@ -94,8 +95,13 @@ export class Document {
   }
 
   node(path: Path): Node | undefined {
-    const { node, depth } = this.#descend(path);
-    return depth === path.length ? node : undefined;
+    return path.reduce(
+      (node: Node | undefined, step) =>
+        node?.type === "list"
+          ? node.items[Number(step)]
+          : this.#pairs(node).get(String(step))?.value,
+      this.root,
+    );
   }
 
   /** A scalar's text as written, whether or not the document is valid. */
@@ -111,8 +117,7 @@ export class Document {
   }
 
   keys(path: Path): string[] {
-    const node = this.node(path);
-    return node?.type === "map" ? [...pairsOf(node, this.#findings).keys()] : [];
+    return [...this.#pairs(this.node(path)).keys()];
   }
 
   /** The path of each item of a list. */
@@ -123,15 +128,15 @@ export class Document {
 
   /** Where a field is, or for one that is missing, the nearest around it. */
   locate(path: Path): Location | undefined {
-    return this.#located ? this.#source.locate(this.#descend(path).offset) : undefined;
+    return this.#located ? this.#source.locate(this.#offsets(path).value) : undefined;
   }
 
   fail(path: Path, message: string, hint?: string): void {
-    this.#findings.error(this.#descend(path).offset, message, hint);
+    this.#findings.error(this.#offsets(path).value, message, hint);
   }
 
   warn(path: Path, message: string, hint?: string): void {
-    this.#findings.warning(this.#descend(path).keyOffset, message, hint);
+    this.#findings.warning(this.#offsets(path).key, message, hint);
   }
 
   /** Hands over the warnings, then throws if there were errors. Both come in the file's order. */
@@ -143,23 +148,26 @@ export class Document {
     if (first) throw new InputError([first, ...rest]);
   }
 
-  #descend(path: Path): { node?: Node; depth: number; offset: number; keyOffset: number } {
+  /** Follows `path` as far as it goes, also through a key that is misspelt. */
+  #offsets(path: Path): { key: number; value: number } {
     let node = this.root;
-    let keyOffset = node?.start ?? 0;
-    let depth = 0;
+    let key = node?.start ?? 0;
     for (const step of path) {
-      const pair = node?.type === "map"
-        ? pairsOf(node, this.#findings).get(String(step))
-        : undefined;
+      const pairs = this.#pairs(node);
+      const pair = pairs.get(String(step)) ??
+        pairs.values().find(({ key }) => editDistance(key.text, String(step)) <= 1);
       const next = node?.type === "list" ? node.items[Number(step)] : pair?.value;
       if (!next) break;
       node = next;
-      keyOffset = (pair?.key ?? next.alias ?? next).start;
-      depth++;
+      key = (pair?.key ?? next.alias ?? next).start;
     }
     // A block's value starts on a later line, so its key is the better place to show.
     const inline = node?.type === "scalar" && node.end > node.start && !node.text.includes("\n");
-    return { node, depth, keyOffset, offset: inline ? node!.start : keyOffset };
+    return { key, value: inline ? node!.start : key };
+  }
+
+  #pairs(node: Node | undefined): ReadonlyMap<string, Pair> {
+    return node?.type === "map" ? pairsOf(node, this.#findings) : new Map();
   }
 
   #record(list: Map<string, Placed>, offset: number, message: string, hint?: string): void {

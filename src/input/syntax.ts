@@ -101,6 +101,13 @@ function syntaxError(source: SourceText, offset: number, reason: string): HyveEr
     const at = lineStart + tab[0].length - 1;
     return source.error(at, "Invalid YAML: a tab is used for indentation", "Indent with spaces.");
   }
+  // The parser may notice these only a line later.
+  const from = Math.max(0, lineStart - 200);
+  const pasted = /(?<=[:-])\u00a0|^```/m.exec(text.slice(from, offset + 3));
+  if (pasted?.[0] === "```") {
+    return source.error(from + pasted.index, "Invalid YAML: a Markdown fence", "Remove the line.");
+  }
+  if (pasted) return noBreakSpace(source, from + pasted.index);
   if (reason === UNDER_INDENTED || reason.startsWith("unexpected end")) {
     const at = Math.min(offset, text.trimEnd().length);
     const hint = "Close it, and indent its further lines more than their key.";
@@ -112,6 +119,11 @@ function syntaxError(source: SourceText, offset: number, reason: string): HyveEr
     ? 'Line each key up with its siblings, and quote a value that holds ": " or starts with a sign.'
     : undefined;
   return source.error(offset, `Invalid YAML: ${cause}`, hint);
+}
+
+/** Text that is copied from a web page has these, and they look like any other space. */
+export function noBreakSpace(source: SourceText, offset: number): HyveError {
+  return source.error(offset, "Invalid YAML: a no-break space (U+00A0)", "Retype it as a space.");
 }
 
 function refuseConflictMarkers(source: SourceText): void {

@@ -10,7 +10,7 @@ import {
 } from "js-yaml";
 import { formatCount, LIMITS, SIZE_LIMIT_TEXT } from "./limits.ts";
 import type { SourceText } from "./source_text.ts";
-import { parseSections, type Section, TOO_DEEP } from "./syntax.ts";
+import { noBreakSpace, parseSections, type Section, TOO_DEEP } from "./syntax.ts";
 
 interface Placed {
   /** An offset in the file. A value that is left empty has that of what comes before it. */
@@ -142,6 +142,7 @@ class Composer {
           'Quote a value that starts with "{{". Hyve does not render templates.',
         );
       }
+      if (key.plain && key.text.startsWith("\u00a0")) throw noBreakSpace(this.source, key.start);
       pairs.push({ key, value: this.#node(depth + 1) });
     }
     return { type: "map", start, anchored: false, flow, pairs };

@@ -94,13 +94,19 @@ export const sharedSpecSchema = z.object({
     .describe("method: primary marks the cluster that hosts the controller."),
 });
 
-const TIME = "expected an RFC 3339 time, such as 2030-01-31T18:00:00Z";
+const TIME = "expected an RFC 3339 time with its zone, such as 2030-01-31T18:00:00Z";
 const timeSchema = z.iso.datetime({ offset: true });
+
+/** RFC 3339, also as `date` prints it: with a space for the T, or no colon in the offset. */
+export function parseTime(text: string): Date | undefined {
+  const strict = text.toUpperCase().replace(" ", "T").replace(/ ?([-+]\d\d):?(\d\d)$/, "$1:$2");
+  return timeSchema.safeParse(strict).success ? new Date(strict) : undefined;
+}
 
 const clusterSpecSchema = sharedSpecSchema.extend({
   delete: z.boolean().optional().describe("Delete the cluster, and then this definition."),
   pause: z.boolean().optional().describe("Do nothing, not even delete."),
-  expiresAt: z.string().refine((text) => !text || timeSchema.safeParse(text).success, TIME)
+  expiresAt: z.string().refine((text) => !text || parseTime(text), TIME)
     .optional().describe("An RFC 3339 time. Once past, it acts as delete."),
   dependsOn: z.array(nameSchema).optional().describe("Clusters that must be ACTIVE first."),
   pendingWorkflows: z.unknown().optional().describe("Has no effect."),

@@ -11,7 +11,7 @@ import { loadWorkflow, workflowFiles } from "../workflows.ts";
 import { yamlFiles } from "../yaml_files.ts";
 import { type Finding, Findings } from "./findings.ts";
 import { openLeniently } from "./open.ts";
-import { checkDriver, checkHooks, checkModule } from "./references.ts";
+import { checkDriver, checkHooks, checkModuleFiles } from "./references.ts";
 import { checkCycles, checkNeedsExist, type Need, needsOf } from "./relations.ts";
 import { checkResources, type Owner } from "./resources.ts";
 
@@ -110,7 +110,9 @@ async function checkOtherFiles(repository: Repository, findings: Findings): Prom
   for (const name of await store.names()) await check(() => store.load(name));
   for (const path of await yamlFiles(root, "modules")) {
     if (!/^modules\/[^/]+\/module\.yaml$/.test(path)) continue;
-    await check(() => checkModule(repository, join(root, dirname(path)), dirname(path), findings));
+    await check(() =>
+      checkModuleFiles(repository, join(root, dirname(path)), dirname(path), findings)
+    );
   }
   for (const path of await yamlFiles(root, "resources")) {
     await check(async () => {

@@ -33,8 +33,8 @@ export async function openLeniently(options: OpenOptions, findings: Findings): P
       findings.add("warning", { message, detail, hint, location });
     },
   };
-  const lenient = { ...options, reporter, settings: { config, variables }, skipPlugins: true };
-  const repository = await openRepository(lenient);
+  const settings = { config, variables };
+  const repository = await openRepository({ ...options, reporter, settings, skipPlugins: true });
   for (const [index, name] of config.plugins.entries()) {
     await findings.attempt(document?.locate(["plugins", index]), () => load(repository, name));
   }

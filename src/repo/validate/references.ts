@@ -5,8 +5,7 @@ import { type HookEntry, HOOKS } from "../../model/cluster.ts";
 import { HyveError } from "../../model/errors.ts";
 import type { ModuleManifest } from "../../model/module.ts";
 import { isName } from "../../model/names.ts";
-import { ModuleFiles } from "../../module/module_files.ts";
-import type { Operation } from "../../plugin/mod.ts";
+import { checkModule } from "../../module/check.ts";
 import { moduleTarget, workflowTarget } from "../../source/locking.ts";
 import type { Repository } from "../repository.ts";
 import { loadWorkflow } from "../workflows.ts";
@@ -15,7 +14,6 @@ import type { Owner } from "./resources.ts";
 
 // These read the document as written, so that a fault elsewhere in it hides none of theirs.
 
-const OPERATIONS: Operation[] = ["status", "create", "delete", "auth", "scale", "describe"];
 const PLUGIN_PREFIX = "plugin:";
 
 /** Gives the module's manifest, if it can be read offline. */
@@ -36,27 +34,22 @@ export async function checkDriver(
     const directory = target
       ? await (await repository.sources.locking()).cached(target)
       : await repository.sources.module({ source });
-    return directory ? await checkModule(repository, directory, source, findings) : undefined;
+    return directory ? await checkModuleFiles(repository, directory, source, findings) : undefined;
   });
   if (manifest) checkParams(owner, manifest, findings);
   return manifest;
 }
 
-export async function checkModule(
+export async function checkModuleFiles(
   { registry }: Repository,
   directory: string,
   source: string,
   findings: Findings,
 ): Promise<ModuleManifest> {
-  const files = await ModuleFiles.open(directory, source, registry);
-  findings.add("warning", ...files.warnings);
-  for (const operation of OPERATIONS) {
-    await findings.attempt(
-      undefined,
-      () => files.prepare(operation, (problem) => findings.add("warning", problem)),
-    );
-  }
-  return files.manifest;
+  const { manifest, errors, warnings } = await checkModule(directory, source, registry);
+  findings.add("error", ...errors);
+  findings.add("warning", ...warnings);
+  return manifest;
 }
 
 export async function checkHooks(

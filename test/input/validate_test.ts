@@ -1,0 +1,142 @@
+import assert from "node:assert/strict";
+import * as z from "zod";
+import { configMap, type Json, sandbox } from "../support/mod.ts";
+
+const MODULE = {
+  kind: "Module",
+  spec: { params: [{ name: "size", required: true }, { name: "type", choices: ["k3s", "talos"] }] },
+};
+const PLUGIN = `export default {
+  api: 1,
+  name: "flags",
+  setup: ({ z, objectKind }) => objectKind({
+    key: "flags",
+    schema: z.object({ release: z.string() }),
+    render(spec, ctx) {
+      ctx.warn("release " + spec.release);
+      return [];
+    },
+  }),
+};`;
+
+const BROKEN_CLUSTER = `metadata: {name: dev}
+spec:
+  driver: {source: ./modules/m}
+  params: {type: talso}
+  puase: true
+  dependsOn: [hbu, hub]
+  workflows:
+    onCreate: [sede, {source: example.com/a/b//w.yaml}]
+  resources:
+    - {name: a, source: ./missing.yaml}
+    - {name: b, source: ./web.yaml, values: {ONE: 1}}
+    - {name: c, secret: {keys: [TOKEN]}}
+    - {name: d, helm: {chart: ./no-chart}}
+    - {name: e, helm: {chart: c, repo: "https://example.com", values: {a: "\${ORG}"}}}
+    - {name: f, source: ./secret.yaml}
+    - {name: g, source: example.com/a/b//c.yaml}
+    - {name: h, source: ./gone.yaml, delete: true}
+    - {name: i, flags: {release: 1.10}}
+`;
+
+Deno.test("validate lists every problem of a repository at once, and runs nothing", async () => {
+  await using box = await sandbox();
+  for (const program of ["git", "helm", "kubectl"]) {
+    await box.program(program, `touch ${box.path("ran")}`);
+  }
+  await box.write({
+    "hyve.yaml": "plugins: [./flags.js]\nreconcile: {strictdelete: true}\n",
+    "flags.js": PLUGIN,
+    ".env": "hunter2\n",
+    "clusters/dev.yaml": BROKEN_CLUSTER,
+    "clusters/hub.yaml":
+      "metadata: {name: hub}\nspec:\n  mgmtCluster: dev\n  driver: {source: example.com/a/m}",
+    "cluster-state/hub.state.yaml": "version: 2\n",
+    "modules/m/module.yaml": MODULE,
+    "modules/m/status.sh": "touch ran",
+    "modules/m/auth.yaml": "kind: ClusterAut\n",
+    "templates/t.yaml":
+      "metadata: {name: t}\nspec:\n  schedule: daily\n  driver: {source: plugin:nope}",
+    "workflows/seed.yaml": "metadata: {name: seed}\nspec:\n  jobs: 3\n",
+    "web.yaml": "kind: ConfigMap\nname: ${ONE} $${KEPT} ${TWO} ${THREE}\n",
+    "secret.yaml": "kind: Secret\nstringData: hunter2: x\n",
+  });
+  const files = await box.snapshot();
+
+  const { json, output } = await box.fails(["validate", "--json"]);
+
+  const expected = [
+    /^error .env:1:1 Expected NAME=value/,
+    /^error cluster-state\/hub.state.yaml:1:10 .*format version 2/,
+    /^warning clusters\/dev.yaml:4:3 The module requires param "size"/,
+    /^warning clusters\/dev.yaml:4:18 .*choices Did you mean "talos"/,
+    /^error clusters\/dev.yaml:5:3 .* Did you mean "pause"/,
+    /^error clusters\/dev.yaml:6:15 .* Did you mean "hub"/,
+    /^error clusters\/dev.yaml:6:20 .*dev -> hub -> dev/,
+    /^error clusters\/dev.yaml:8:16 .* Did you mean "seed"/,
+    /^error clusters\/dev.yaml:8:22 .*not in hyve.lock .*hyve workflow install/,
+    /^error clusters\/dev.yaml:10:7 .*missing.yaml/,
+    /^error clusters\/dev.yaml:12:7 .*"TOKEN"/,
+    /^error clusters\/dev.yaml:13:7 .*no-chart/,
+    /^error clusters\/dev.yaml:14:7 .*"ORG"/,
+    /^warning clusters\/dev.yaml:18:7 .*release 1\.10/,
+    /^error clusters\/hub.yaml:4:20 .*not in hyve.lock .*hyve module add/,
+    /^error hyve.yaml:2:13 .* Did you mean "strictDelete"/,
+    /^error modules\/m\/auth.yaml:1:7 .* Did you mean "ClusterAuth"/,
+    /^error secret.yaml:2:20 /,
+    /^error templates\/t.yaml:3:13 .*five fields/,
+    /^error templates\/t.yaml:4:20 .*plugin:nope/,
+    /^error web.yaml:2:23 .*"TWO", "THREE"/,
+    /^error workflows\/seed.yaml:3:9 spec.jobs/,
+  ];
+  const found = json.problems.map(({ severity, location: at, message, hint }: Json) =>
+    `${severity} ${at.file}:${at.line}:${at.column} ${message} ${hint}`
+  );
+  assert.equal(found.length, expected.length, found.join("\n"));
+  expected.forEach((pattern, at) => assert.match(found[at], pattern));
+  assert.deepEqual([json.valid, json.errors, json.warnings], [false, 19, 3]);
+  assert.doesNotMatch(output, /hunter2/);
+  assert.deepEqual(await box.snapshot(), files);
+});
+
+Deno.test("warnings alone pass, and show their line", async () => {
+  await using box = await sandbox();
+  await box.write({
+    "modules/m/module.yaml": MODULE,
+    "resources/plain.yaml": configMap("plain"),
+    "clusters/dev.yaml":
+      "metadata: {name: dev}\nspec:\n  driver: {source: ./modules/m}\n  params: {sizes: 1}\n",
+    "clusters/old.yaml": {
+      metadata: { name: "old" },
+      spec: {
+        delete: true,
+        driver: { source: "plugin:kubeconfig" },
+        resources: [{ name: "gone" }],
+      },
+    },
+  });
+  const { stdout, stderr } = await box.ok(["validate"], { cwd: "modules/m" });
+  assert.match(stdout, /^Checked 2 clusters, .*: 0 errors, 1 warning\.\n$/);
+  assert.match(stderr, /clusters\/dev.yaml:4:\d+: [^]*params: \{sizes: 1\}[^]*Rename "sizes"/);
+});
+
+Deno.test("the schemas hold plugins' kinds, and accept what the reader accepts", async () => {
+  await using box = await sandbox();
+  const outside = await box.ok(["schema"]);
+  const names = ["cluster", "template", "workflow", "module", "resource", "config"];
+  assert.deepEqual(Object.keys(outside.json), names);
+
+  await box.write({ "hyve.yaml": { plugins: ["./flags.js"] }, "flags.js": PLUGIN });
+  const { json } = await box.ok(["schema", "cluster"]);
+  const accepts = (spec: object): boolean =>
+    z.fromJSONSchema(json).safeParse({ metadata: { name: "dev" }, spec }).success;
+  assert.ok(accepts({ params: { count: 3 }, workflows: { onCreate: ["a", { name: "b" }] } }));
+  assert.ok(accepts({ resources: null }));
+  assert.ok(accepts({ resources: [{ name: "a", flags: { release: "1" } }] }));
+  assert.ok(!accepts({ resources: [{ name: "a", flags: {} }] }));
+  assert.ok(!accepts({ delte: true }));
+
+  await box.ok(["schema", "--write"]);
+  assert.deepEqual(JSON.parse(await box.read(".hyve/schemas/cluster.json")), json);
+  assert.match((await box.fails(["schema", "clustr"])).stderr, /Did you mean "cluster"/);
+});
