@@ -35,7 +35,7 @@ export function parseObjects(text: string, origin: string): KubeObject[] {
     }
   };
 
-  for (const root of parseTrees(source)) collect(valueOf(root, source), root);
+  for (const root of parseTrees(source)) collect(valueOf(root, source, true), root);
   const [first, ...rest] = problems;
   if (first) throw new InputError([first, ...rest]);
   return objects;

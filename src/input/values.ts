@@ -11,20 +11,26 @@ const INTEGER = /^([-+]?)(0x[\da-f]+|0b[01]+|0o?[0-7]+|0|[1-9]\d*)$/i;
 const FLOAT = /^[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:e[-+]?\d+)?$/i;
 const NOT_FINITE = /^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
 
-/** What a node means where no schema says more. Of two equal keys, the later wins. */
-export function valueOf(node: Node, source: SourceText): Json {
-  if (node.type === "list") return node.items.map((item) => valueOf(item, source));
+/**
+ * What a node means where no schema says more. Of two equal keys, the later wins. With `exact`, an
+ * integer that a double would round becomes raw JSON, so that it reaches the server as written.
+ */
+export function valueOf(node: Node, source: SourceText, exact = false): Json {
+  if (node.type === "list") return node.items.map((item) => valueOf(item, source, exact));
   if (node.type === "scalar") {
     const value = scalarValue(node);
+    if (exact && isRounded(value, node.text)) return rawJson(node.text);
     if (!Number.isNaN(value)) return value;
     throw source.error(node.start, "JSON has no infinity or NaN", "Quote the value.");
   }
   const map: Record<string, Json> = {};
   for (const pair of node.pairs) {
     const merged = mergedMaps(pair, source);
-    if (!merged) setKey(map, String(valueOf(pair.key, source)), valueOf(pair.value, source));
+    if (!merged) setKey(map, keyOf(pair.key, source), valueOf(pair.value, source, exact));
     for (const other of merged?.toReversed() ?? []) {
-      for (const [key, value] of Object.entries(valueOf(other, source)!)) setKey(map, key, value);
+      for (const [key, value] of Object.entries(valueOf(other, source, exact)!)) {
+        setKey(map, key, value);
+      }
     }
   }
   return map;
@@ -50,6 +56,20 @@ export function plainValue(text: string): string | number | boolean {
 export function setKey<T>(map: Record<string, T>, key: string, value: T): void {
   if (key !== "__proto__") map[key] = value;
   else Object.defineProperty(map, key, { value, enumerable: true, configurable: true });
+}
+
+function keyOf(key: Scalar, source: SourceText): string {
+  const value = valueOf(key, source);
+  return isRounded(value, key.text) ? key.text : String(value);
+}
+
+function isRounded(value: Json, text: string): boolean {
+  return typeof value === "number" && !Number.isSafeInteger(value) &&
+    /^-?[1-9]\d{15,18}$/.test(text);
+}
+
+function rawJson(text: string): Json {
+  return (JSON as JSON & { rawJSON(text: string): Json }).rawJSON(text);
 }
 
 function numberOf(text: string): number | undefined {

@@ -16,15 +16,20 @@ export async function loadConfig(root: string, emit: Emit): Promise<Config> {
   });
 }
 
-/** The process's environment over the file's. The file may be missing, as it often is in CI. */
+/** The process's environment over the file's. */
 export async function loadVariables(root: string, config: Config): Promise<Variables> {
+  return { ...await loadEnvFile(root, config), ...Deno.env.toObject() };
+}
+
+/** The file may be missing, as it often is in CI. */
+export async function loadEnvFile(root: string, config: Config): Promise<Variables> {
   const { file } = config.env;
   for (const name of file ? [file] : [".env", "hyve.env"]) {
     const path = resolve(root, name);
     // A Python virtual environment is often called .env.
     if (!file && await isDirectory(path)) continue;
     const text = await readOptionalText(path, name);
-    if (text !== undefined) return { ...parseDotenv(text, name), ...Deno.env.toObject() };
+    if (text !== undefined) return parseDotenv(text, name);
   }
-  return Deno.env.toObject();
+  return {};
 }

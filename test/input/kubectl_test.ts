@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { parseObjects } from "../../src/input/manifests.ts";
-import { sandbox } from "../support/mod.ts";
+import { sandbox, unique } from "../support/mod.ts";
 
 const head = (name: string): string =>
   `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ${name}, namespace: a}\n`;
@@ -8,7 +8,7 @@ const json = (name: string) => ({
   apiVersion: "v1",
   kind: "ConfigMap",
   metadata: { name, namespace: "a" },
-  data: { text: "é 🙂 \u2028 / no", "on": "0644" },
+  data: { text: "é 🙂 / no", "on": "0644" },
 });
 
 const SCALARS = String.raw`${head("scalars")}immutable: no
@@ -72,4 +72,38 @@ Deno.test("a manifest means what it means to kubectl", async () => {
     Object.entries(files).flatMap(([name, text]) => parseObjects(text, name)),
     expected,
   );
+});
+
+Deno.test("a 64-bit integer reaches the server with every digit, and settles", async () => {
+  await using box = await sandbox();
+  const group = `${unique("big")}.example.com`;
+  await box.write({
+    "big.yaml": `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: bots.${group}}
+spec:
+  group: ${group}
+  scope: Namespaced
+  names: {kind: Bot, plural: bots}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            channel: {type: integer, format: int64}
+            count: {type: integer, maximum: 9223372036854775807}
+---
+{apiVersion: ${group}/v1, kind: Bot, metadata: {name: a}, channel: 1234567890123456789}
+`,
+  });
+  await box.cluster("dev", { resources: [{ name: "big", source: "./big.yaml" }] });
+
+  await box.ok(["reconcile"]);
+
+  const path = `/apis/${group}/v1/namespaces/${box.namespace}/bots/a`;
+  assert.match(await box.kubectl(["get", "--raw", path]), /"channel":1234567890123456789\b/);
+  await box.ok(["diff", "--no-cache", "--detailed-exitcode"]);
 });

@@ -53,6 +53,7 @@ export function offlineReader(repository: Repository, use: OfflineUse): Reader {
     ignore: entry.ignore,
     wait: entry.wait,
     recover: false,
+    offline: true,
     timeoutMs: entry.timeoutMs ?? config.timeouts.resource,
     signal,
     cacheDirectory: use.scratch,
