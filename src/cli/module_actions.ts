@@ -13,7 +13,7 @@ import {
 } from "../repo/modules.ts";
 import type { Repository } from "../repo/repository.ts";
 import { isDirectory } from "../repo/root.ts";
-import { isLocal } from "../source/address.ts";
+import { isLocal, selects } from "../source/address.ts";
 import { moduleTarget } from "../source/locking.ts";
 import { type Cli, table } from "./cli.ts";
 import { lockEach, repositoryOrHere } from "./locking.ts";
@@ -58,7 +58,10 @@ export async function update(cli: Cli, source?: string, version?: string): Promi
   const typed = moduleTarget({ source, version });
   if (!typed) return await needsNoLock(cli, repository, { source });
   const locked = await lockedVersions(repository, typed);
-  await lockEach(cli, repository, "update", locked.length > 0 ? locked : [typed]);
+  const used = (await findModuleUses(repository)).uses
+    .flatMap(({ target }) => target && selects(typed.source, target.source) ? [target] : []);
+  const known = [...locked, ...used];
+  await lockEach(cli, repository, "update", known.length > 0 ? known : [typed]);
 }
 
 export async function remove(cli: Cli, driver: DriverReference): Promise<void> {

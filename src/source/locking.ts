@@ -7,8 +7,8 @@ import type { DriverReference } from "../model/cluster.ts";
 import { HyveError } from "../model/errors.ts";
 import { sameHash } from "../model/hash.ts";
 import type { SourceFile } from "../plugin/mod.ts";
-import { formatSource, parseGitSource, refuseLocal } from "./address.ts";
-import { editLock, findEntry, type LockEntry, readLock } from "./lock_file.ts";
+import { formatSource, isLocal, parseGitSource, refuseLocal } from "./address.ts";
+import { findEntry, type LockEntry, readLock } from "./lock_file.ts";
 import { remotePluginEntry } from "./plugin_entry.ts";
 import {
   type Fetched,
@@ -61,7 +61,7 @@ export class Locking {
   /** Offline. Local modules, which old lock files list, are left out. */
   async list(section: Section): Promise<Locked[]> {
     return Object.entries((await readLock(this.files.root))[section])
-      .filter(([, entry]) => entry.sha256 !== "")
+      .filter(([key, entry]) => entry.sha256 !== "" && !isLocal(key))
       .map(([key, entry]) => describe(key, entry));
   }
 
@@ -107,14 +107,14 @@ export class Locking {
     const entry = { ...await identify(target, path), ...pin };
     const same = old && sameHash(old.sha256, pin.sha256) && old.commit === pin.commit &&
       old.resolved === pin.resolved;
-    if (!same) await editLock(this.files, target.section, key, entry);
+    if (!same) await this.#edit(target.section, key, entry);
     return { ...describe(key, entry), outcome: same ? "unchanged" : old ? "updated" : "added" };
   }
 
   /** Gives false if there was no such entry. */
   async remove(section: Section, key: string): Promise<boolean> {
     if (!Object.hasOwn((await readLock(this.files.root))[section], key)) return false;
-    await editLock(this.files, section, key, undefined);
+    await this.#edit(section, key);
     return true;
   }
 
@@ -130,6 +130,12 @@ export class Locking {
     const names = files.map(({ name }) => name).filter((name) => YAML_FILE.test(name)).sort();
     if (names.length === 0) throw new HyveError(`${formatSource(source)} holds no YAML file`);
     return names.map((name) => workflowTarget({ ...entry, path: join(source.path, name) })!);
+  }
+
+  /** The editor's library is slow to load, and a reconcile never needs it. */
+  async #edit(section: Section, key: string, fields?: Record<string, string>): Promise<void> {
+    const { editLock } = await import("./lock_editor.ts");
+    await editLock(this.files, section, key, fields);
   }
 
   async #find(target: Target): Promise<[string, LockEntry] | undefined> {

@@ -21,7 +21,10 @@ export interface NewPlugin {
   listed: boolean;
 }
 
-const GENERATED = `// Written by "hyve plugin init", which replaces it each time.\n\n`;
+const GENERATED = `// Written by "hyve plugin init", which replaces it each time.
+// deno-fmt-ignore-file
+
+`;
 const TYPES: Readonly<Record<string, string>> = {
   "plugins/types/hyve.d.ts": GENERATED + contract.replace(`from "zod";`, `from "./zod.d.ts";`),
   "plugins/types/zod.d.ts": GENERATED + zodTypes,
