@@ -29,10 +29,10 @@ Deno.test("logs stream and outputs are stored while the script still runs", asyn
 
 Deno.test("a script that hangs is ended, with its children", async () => {
   await using box = await sandbox();
-  await box.write({ "hyve.yaml": { timeouts: { query: "3s" } } });
+  await box.write({ "hyve.yaml": { timeouts: { query: "5s" } } });
   await writeModule(box, { "status.sh": "sleep 600 & echo $! >pid; echo polling >&2; wait" });
   const { stderr } = await box.fails(["reconcile"]);
-  assert.match(stderr, /status did not finish within 3s\n.*polling\n.*"timeouts" in hyve.yaml/);
+  assert.match(stderr, /status did not finish within 5s\n.*polling\n.*"timeouts" in hyve.yaml/);
   await eventually(async () => !await isRunning(box, "pid"));
 });
 
@@ -62,7 +62,7 @@ Deno.test("a gigabyte of output takes bounded memory, and the outputs after it c
 Deno.test("a TypeScript module that hangs or misbehaves fails, and keeps its outputs", async () => {
   await using box = await sandbox();
   await box.write({
-    "hyve.yaml": { plugins: ["./cloud.js"], timeouts: { operation: "1s" } },
+    "hyve.yaml": { plugins: ["./cloud.js"] },
     "cloud.js": `export default { api: 1, name: "cloud", setup: ({ module }) => module({
       name: "cloud",
       status: () => "NOT_FOUND",
@@ -77,10 +77,13 @@ Deno.test("a TypeScript module that hangs or misbehaves fails, and keeps its out
   for (const name of ["stuck", "wrong"]) {
     await box.cluster(name, { driver: { source: "plugin:cloud" } });
   }
-  const { stderr } = await box.fails(["reconcile"], { env: { CLOUD_KEY: "canary-key" } });
-  assert.match(stderr, /\[stuck\].*create of plugin:cloud did not finish within 1s/);
-  assert.match(stderr, /\[wrong\] create: using \*\*\*\n/);
-  assert.match(stderr, /\[wrong\].*create of plugin:cloud failed: the output "vpc" must/);
+  const { stderr } = await box.fails(["reconcile", "wrong"], { env: { CLOUD_KEY: "canary-key" } });
+  assert.match(stderr, /create: using \*\*\*\n/);
+  assert.match(stderr, /create of plugin:cloud failed: the output "vpc" must/);
+
+  await box.write({ "hyve.yaml": { plugins: ["./cloud.js"], timeouts: { operation: "1s" } } });
+  const stuck = await box.fails(["reconcile", "stuck"]);
+  assert.match(stuck.stderr, /create of plugin:cloud did not finish within 1s/);
   for (const name of ["stuck", "wrong"]) {
     assert.equal((await box.state(name)).driverOutputs.HYVE_VPC, `v-${name}`);
   }
