@@ -6,7 +6,7 @@ import {
   type SharedSpec,
 } from "../model/cluster_schema.ts";
 import { Document, type Warn } from "./document.ts";
-import { readEntries } from "./entries.ts";
+import { readEntries, RESOURCES } from "./entries.ts";
 import { editDistance } from "./nearest.ts";
 
 /** A definition of either dialect, from a file's text or a custom resource's JSON. */
@@ -95,12 +95,23 @@ export function checkSharedSpec(document: Document): void {
     const hint = "Name a module, or plugin:kubeconfig for a cluster that exists already.";
     document.fail(driver, "spec.driver.source is required", hint);
   }
+  checkResourcesInPlace(document);
   checkParams(document);
   checkAccess(document);
   const hook = (name: string): string[] => ["spec", "workflows", name];
   if (document.has(hook("onDelete")) && document.has(hook("onDestroy"))) {
     const hint = "Move its entries to onDelete.";
     document.warn(hook("onDestroy"), "onDestroy is ignored, because onDelete is set", hint);
+  }
+}
+
+/** A list that is indented wrongly would otherwise read as "remove everything". */
+function checkResourcesInPlace(document: Document): void {
+  if (document.has(RESOURCES)) return;
+  for (const parent of [[], ["metadata"], ...document.keys(["spec"]).map((key) => ["spec", key])]) {
+    const path = [...parent, "resources"];
+    if (document.items(path).length === 0) continue;
+    document.fail(path, "The resources are in the wrong place", 'Put them right under "spec".');
   }
 }
 

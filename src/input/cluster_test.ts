@@ -105,6 +105,8 @@ Deno.test("a bad definition gets one error that says where and why", () => {
     [entry("{name: a, configMap: {}}"), /unknown kind "configMap"/],
     [entry("{name: a, dns: {zone: z, tll: 1}}"), /^c:5:30: .* Did you mean "ttl"/],
     [entry("{name: a, source: ./a, delte: true}"), /Did you mean "delete"/],
+    [`${HEAD}resources: [{name: a}]`, /^c:4:1: .* wrong place/],
+    [`${HEAD}  workflows:\n    resources: [{name: a}]`, /^c:5:5: .* wrong place/],
     [entry("{name: a, timeout: 30}"), /expected a duration/],
     [entry("{name: a, ignore: [{path: spec.replicas}]}"), /JSON pointer/],
     [entry("{name: a}\n  -"), /^c:6:4: spec.resources\[1\].name is required/],

@@ -8,7 +8,15 @@ import {
   takes,
 } from "./schema_forms.ts";
 import type { SourceText } from "./source_text.ts";
-import { type List, type Mapping, mergedMaps, type Node, type Pair, type Scalar } from "./tree.ts";
+import {
+  isNull,
+  type List,
+  type Mapping,
+  mergedMaps,
+  type Node,
+  type Pair,
+  type Scalar,
+} from "./tree.ts";
 import { scalarValue, setKey, valueOf } from "./values.ts";
 
 export type Path = readonly PropertyKey[];
@@ -18,8 +26,6 @@ export interface Findings {
   error(offset: number, message: string, hint?: string): void;
   warning(offset: number, message: string, hint?: string): void;
 }
-
-const resolvedPairs = new WeakMap<Pair[], Map<string, Pair>>();
 
 /**
  * Turns a node into the value that its schema expects: `1.10` is text where text is wanted, and a
@@ -47,10 +53,8 @@ export function conform(
 
 /** A map's pairs with its merge keys resolved. A key of its own wins over a merged one. */
 export function pairsOf(map: Mapping, findings: Findings): Map<string, Pair> {
-  const known = resolvedPairs.get(map.pairs);
-  if (known) return known;
-  const pairs = new Map<string, Pair>();
-  resolvedPairs.set(map.pairs, pairs);
+  if (map.resolved) return map.resolved;
+  const pairs = map.resolved = new Map<string, Pair>();
   const inherited: Mapping[] = [];
   for (const pair of map.pairs) {
     const merged = mergedMaps(pair, findings.source);
@@ -133,7 +137,7 @@ function conformObject(
     if (name === undefined) continue;
     const schema = known || !open ? shape[name]! : catchall;
     const { value } = pair;
-    const empty = value.type === "scalar" && scalarValue(value) === null;
+    const empty = value.type === "scalar" && isNull(value);
     if (empty && !formsOf(schema).some((form) => takes(form, null))) continue;
     setKey(object, name, conform(value, schema, [...path, name], findings));
   }

@@ -41,6 +41,8 @@ export interface Mapping extends Placed {
   flow: boolean;
   /** As written: merge keys and duplicates are still here. */
   pairs: Pair[];
+  /** Kept by `pairsOf`. */
+  resolved?: Map<string, Pair>;
 }
 
 export interface Pair {
@@ -57,6 +59,7 @@ interface Weight {
   depth: number;
 }
 
+const NULL = /^(?:|~|null|Null|NULL)$/;
 const UP_TO_DASH = /(?:[^#-]|#.*\r?\n)*-/y;
 
 /** The root of each document that is not empty. */
@@ -70,7 +73,7 @@ export function* parseTrees(source: SourceText): Generator<Node> {
 }
 
 export function isNull({ plain, tag, text }: Scalar): boolean {
-  return tag === "!!null" || (plain && !tag && /^(?:|~|null|Null|NULL)$/.test(text));
+  return tag ? tag === "!!null" : plain && text.length <= 4 && NULL.test(text);
 }
 
 /** The maps that a `<<` key brings in, the one that wins first. Nothing for any other key. */

@@ -5,13 +5,17 @@ import { readOptionalText } from "../input/text.ts";
 import type { Config, Variables } from "../model/config.ts";
 import { configSchema } from "../model/config_schema.ts";
 import type { Emit } from "../report/events.ts";
+import { exists } from "../system/files.ts";
 import { isDirectory } from "./root.ts";
 
 export const CONFIG_FILE = "hyve.yaml";
 
 export async function loadConfig(root: string, emit: Emit): Promise<Config> {
-  const text = await readOptionalText(join(root, CONFIG_FILE), CONFIG_FILE) ?? "";
-  return parseDocument(text, CONFIG_FILE, configSchema, (problem) => {
+  const text = await readOptionalText(join(root, CONFIG_FILE), CONFIG_FILE);
+  if (text === undefined && await exists(join(root, "hyve.yml"))) {
+    emit({ type: "warning", message: "hyve.yml is ignored", hint: `Rename it ${CONFIG_FILE}.` });
+  }
+  return parseDocument(text ?? "", CONFIG_FILE, configSchema, (problem) => {
     emit({ type: "warning", ...problem });
   });
 }

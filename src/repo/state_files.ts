@@ -1,9 +1,10 @@
 import { Buffer } from "node:buffer";
 import { basename, dirname, join } from "node:path";
 import { readBytes, readOptionalText } from "../input/text.ts";
+import { HyveError } from "../model/errors.ts";
 import { checkName, isName } from "../model/names.ts";
 import type { StateStore } from "../reconcile/ports.ts";
-import { removeDurably, writeAtomically } from "../system/files.ts";
+import { ifExists, removeDurably, writeAtomically } from "../system/files.ts";
 import type { Repository } from "./repository.ts";
 import { lockRepository } from "./run_lock.ts";
 import { formatState, parseState } from "./state_format.ts";
@@ -32,7 +33,9 @@ export function fileStateStore(
     async load(name) {
       const [path, origin] = fileOf(name);
       const text = await readOptionalText(path, origin);
-      return text === undefined ? undefined : parseState(text, origin);
+      if (text !== undefined) return parseState(text, origin);
+      if (!(await ifExists(Deno.lstat(path)))?.isSymlink) return undefined;
+      throw new HyveError(`Cannot read ${origin}: it is a link to a file that is missing`);
     },
     async save(name, state) {
       const [path, origin] = fileOf(name);

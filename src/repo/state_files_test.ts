@@ -60,6 +60,8 @@ Deno.test("a damaged or later state is refused, never taken as empty", async () 
     await Deno.writeTextFile(scratch.path, text);
     await assert.rejects(scratch.store.load("dev"), expected);
   }
+  await Deno.symlink("missing", join(scratch.root, "cluster-state/linked.state.yaml"));
+  await assert.rejects(scratch.store.load("linked"), /link to a file that is missing/);
 });
 
 Deno.test("a state is listed, archived and removed", async () => {

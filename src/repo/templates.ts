@@ -6,6 +6,7 @@ import { nextTime, readTemplate, type Template } from "../input/template.ts";
 import { API_VERSION } from "../model/cluster_schema.ts";
 import { HyveError, InputError } from "../model/errors.ts";
 import { checkName } from "../model/names.ts";
+import { moduleTarget } from "../source/targets.ts";
 import { removeDurably, writeAtomically } from "../system/files.ts";
 import { type NamedFile, readNamedFiles, refuseExisting } from "./named_files.ts";
 import type { Repository } from "./repository.ts";
@@ -73,6 +74,7 @@ export async function createTemplate(
     registry.kinds,
     (problem) => reporter.emit({ type: "warning", ...problem }),
   );
+  if (template.driver) moduleTarget(template.driver); // Refuses a source that cannot be read.
   await writeAtomically(join(root, origin), formatYaml(definition));
   return template;
 }

@@ -23,7 +23,7 @@ export async function yamlFiles(root: string, directory: string): Promise<string
       // A link that leads nowhere is listed, so that it is reported rather than taken as removed.
       const target = entry.isSymlink ? await Deno.stat(join(root, path)).catch(() => entry) : entry;
       if (target.isDirectory) await visit(path);
-      else if (/\.ya?ml$/i.test(entry.name)) files.push(path);
+      else if (target.isSymlink || /\.ya?ml$/i.test(entry.name)) files.push(path);
     }
   };
 

@@ -59,10 +59,12 @@ Deno.test("a broken file names itself, and stops no other cluster", async () => 
     "clusters/typo.yaml":
       "metadata: {name: typo}\nspec:\n  driver: {source: ./modules/cloud}\n  delte: true\n",
     "clusters/latin1.yaml": Buffer.from("# ok\n# caf\xe9\n", "latin1"),
+    "hyve.yml": "",
     "clusters/huge.yaml": "",
     "clusters/old.state.yaml": "not: [a cluster",
     "cluster-state/merged.state.yaml": "driverOutputs:\n<<<<<<< HEAD\n  HYVE_ID: a\n=======\n",
   });
+  await Deno.symlink("../elsewhere", box.path("clusters/team"));
   await Deno.truncate(box.path("clusters/huge.yaml"), 2 ** 30);
 
   const { stderr } = await box.fails(["reconcile"]);
@@ -74,6 +76,8 @@ Deno.test("a broken file names itself, and stops no other cluster", async () => 
       /clusters\/twin.yaml:4:9: Cluster "twin" is also defined in clusters\/copy.yaml/,
       /clusters\/latin1.yaml:2:6: The text is not valid UTF-8/,
       /clusters\/huge.yaml: it is larger than the limit of 64 MiB/,
+      /Cannot read clusters\/team: no such file/,
+      /hyve.yml is ignored/,
       /cluster-state\/merged.state.yaml:2:1: .*conflict markers/,
     ]
   ) assert.match(stderr, expected);

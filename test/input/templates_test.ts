@@ -61,6 +61,7 @@ Deno.test("a template that would be invalid is not written", async () => {
   await box.write({ "hyve.yaml": "" });
   const cases: [string[], RegExp][] = [
     [["../x"], /"..\/x" is not a valid template name/],
+    [["t", "--driver", "modules/m"], /neither a git source nor a local path/],
     [["t", "--schedule", "0 25 * * *"], /Cannot use the schedule/],
     [["t", "--driver-version=--upload-pack=x"], /--upload-pack=x/],
   ];
