@@ -19,6 +19,8 @@ import { waitUntilReady } from "./wait.ts";
 
 /** How long an unknown kind is given to appear: Helm or an operator may just have made its CRD. */
 const LATE_KIND_MS = 3000;
+/** How long an object is tried again that others keep writing. */
+const CONFLICT_MS = 30_000;
 const MOST_PROBLEMS = 10;
 
 export async function apply(
@@ -63,7 +65,7 @@ async function applyOne(
       session.memory.remember(intent, reply);
       return reply;
     } catch (error) {
-      if (!hasCode(error, 409) || !await backoff.pause(options.timeoutMs)) throw error;
+      if (!hasCode(error, 409) || !await backoff.pause(CONFLICT_MS)) throw error;
     }
   }
 }

@@ -1,6 +1,6 @@
 import { FIELD_MANAGER, isCrd, isSecret, refOf } from "../model/objects.ts";
 import type { Change, FieldChange, Json, KubeObject } from "../plugin/mod.ts";
-import { type Difference, differences } from "./diff.ts";
+import { type Difference, differences, isHugeNumber } from "./diff.ts";
 import { ownersOf } from "./field_sets.ts";
 import { type Intent, LAST_APPLIED, SECRET_KEYS } from "./intent.ts";
 import { at, listAt, omit, recordAt } from "./json.ts";
@@ -45,6 +45,7 @@ function comparable(object: KubeObject | undefined): object {
 }
 
 function fieldChange(object: KubeObject, { path, steps, before, after }: Difference): FieldChange {
+  if (isHugeNumber(after)) after = after.rawJSON;
   if (isSecret(object) && !["metadata", "type", "immutable"].includes(String(steps[0]))) {
     if (after !== undefined) after = before === undefined ? HIDDEN : HIDDEN_AND_CHANGED;
     if (before !== undefined) before = HIDDEN;

@@ -96,10 +96,13 @@ async function judge(
   } catch (error) {
     if (hasCode(error, 409) && !lastTry) return undefined;
     if (!isRefusal(error)) throw error;
-    // A field that is about to leave may be what the new ones clash with.
-    const note = error.code === 422 && leaving.length > 0 && !isImmutable(error)
-      ? `not verified until kubectl's fields are taken over: ${reasonOf(body, error)}`
-      : await excuse(check, error);
+    // What is about to leave may be the cause, and no dry run can hand it over.
+    const pruned = error.code === 422 && !isImmutable(error) && withoutMembers(live, leaving);
+    if (pruned) {
+      const note = `not verified until these fields are removed: ${reasonOf(body, error)}`;
+      return update(intent, { fields: drift(intent, live, pruned), note });
+    }
+    const note = await excuse(check, error);
     return note ? update(intent, { note }) : rejection(intent, reasonOf(body, error));
   }
 

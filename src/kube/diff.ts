@@ -21,7 +21,7 @@ function walk(here: Difference): Difference[] {
   const { before, after } = here;
   if (before === after) return [];
   const sides = [before, after].filter((side) => side !== undefined);
-  const descend = sides.every(isRecord)
+  const descend = sides.every((side) => isRecord(side) && !isHugeNumber(side))
     ? fields
     : sides.every((side) => Array.isArray(side) && side.every(isRecord))
     ? items
@@ -30,6 +30,11 @@ function walk(here: Difference): Difference[] {
   const inner = descend(here).flatMap(walk);
   // `emptyDir: {}` means something, though there is nothing in it.
   return inner.length === 0 && sides.length === 1 ? [here] : inner;
+}
+
+/** A manifest's integer that a double would round is kept as its digits. */
+export function isHugeNumber(value: unknown): value is { rawJSON: string } {
+  return (JSON as JSON & { isRawJSON(value: unknown): boolean }).isRawJSON(value);
 }
 
 function fields({ path, steps, before, after }: Difference): Difference[] {

@@ -62,7 +62,12 @@ export class LiveObjects {
   }
 
   seen<T extends KubeObject | undefined>(object: T): T {
-    for (const value of object ? secretValues(object) : []) this.conceal(value);
+    const values = object ? secretValues(object) : [];
+    // A token Secret also holds the name of its namespace, which messages need.
+    const isToken = object?.type === "kubernetes.io/service-account-token";
+    for (const value of values) {
+      if (!isToken || value !== object.metadata.namespace) this.conceal(value);
+    }
     return object;
   }
 
@@ -73,7 +78,7 @@ export class LiveObjects {
   #listing(resource: Resource, { namespace }: Address): Listing {
     const key = `${resource.apiVersion}/${resource.plural}/${namespace}`;
     let listing = this.#listings.get(key);
-    if (!listing || performance.now() > listing.expires) {
+    if (!listing || listing.isStale) {
       this.#listings.set(key, listing = new Listing(this.client, resource, namespace));
     }
     return listing;
@@ -82,9 +87,9 @@ export class LiveObjects {
 
 /** What is known of one kind in one namespace. */
 class Listing {
-  readonly expires = performance.now() + LISTING_LIFETIME_MS;
   readonly stamps = new Map<string, Stamp | undefined>();
   #page: Page<KubeObject> | undefined;
+  #listedAt = performance.now();
   #listable = true;
   #asked = 0;
   #paging: Promise<void> | undefined;
@@ -95,6 +100,10 @@ class Listing {
     private readonly resource: Resource,
     private readonly namespace: string | undefined,
   ) {}
+
+  get isStale(): boolean {
+    return !this.#paging && performance.now() - this.#listedAt > LISTING_LIFETIME_MS;
+  }
 
   async stamp(name: string): Promise<Stamp | undefined> {
     const path = this.#path(name);
@@ -146,6 +155,7 @@ class Listing {
       if (!page) return;
       for (const item of page.items) this.#learn(item.metadata.name, item);
       this.#page = { ...page, items: [] };
+      this.#listedAt = performance.now();
     }
   }
 

@@ -6,7 +6,11 @@ import { CRDS, defines } from "./crd.ts";
 import { notServed, type Type } from "./discovery.ts";
 import { type Address, METADATA_LIST } from "./live.ts";
 import { collectionPath, type Resource } from "./paths.ts";
+import { Backoff } from "./retry.ts";
 import type { Session } from "./session.ts";
+
+/** For a moment after its CRD has gone, a kind is still advertised. */
+const DISCOVERY_LAG_MS = 2000;
 
 export function get(session: Session, ref: ObjectRef): Promise<KubeObject | undefined> {
   return attempt(`Cannot read ${describeObject(ref)}`, async () => {
@@ -19,8 +23,17 @@ export function get(session: Session, ref: ObjectRef): Promise<KubeObject | unde
 
 export function find(session: Session, ref: ObjectRef): Promise<KubeObject | undefined> {
   return attempt(`Cannot read ${describeObject(ref)}`, async () => {
-    const resource = await currentResource(session, ref);
-    return resource && await session.live.get(resource, addressOf(session, resource, ref));
+    const backoff = new Backoff(session.client.signal);
+    for (;;) {
+      try {
+        const resource = await currentResource(session, ref);
+        return resource && await session.live.get(resource, addressOf(session, resource, ref));
+      } catch (error) {
+        const mayHaveGone = hasCode(error, 404) && ref.apiVersion.includes(".");
+        if (!mayHaveGone || !await backoff.pause(DISCOVERY_LAG_MS)) throw error;
+        session.discovery.forget();
+      }
+    }
   });
 }
 

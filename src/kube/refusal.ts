@@ -7,6 +7,9 @@ import { awaited } from "./retry.ts";
 /** The server answers 500 to an unknown field, a wrong type or a duplicate list item. */
 const MALFORMED = /failed to (create typed|convert new object|create manager)|denied the request/;
 const NO_PERMISSION = /cannot \w+ resource /;
+/** Repeats the object's name and type. */
+const PREAMBLE =
+  /(?<=^failed to create typed \w+ object) \(.*?\)(?=: )|^failed to convert new .*Kind=\w+: /;
 const LONGEST_VALUE = 80;
 
 /** The server looked at the object and said no, as opposed to a failure to ask it. */
@@ -30,9 +33,7 @@ export function reasonOf(object: KubeObject, error: ApiError): string {
     .map(({ field, message }) =>
       field && field !== "<nil>" ? `${field}: ${message}` : `${message}`
     );
-  const reasons = causes.length > 0
-    ? causes
-    : [error.words.replace(/(?<=^failed to create typed \w+ object) \(.*?\)(?=: )/, "")];
+  const reasons = causes.length > 0 ? causes : [error.words.replace(PREAMBLE, "")];
   return [...new Set(reasons)].map((reason) => withoutValues(reason, isSecret(object))).join("; ");
 }
 
@@ -67,8 +68,8 @@ function hintFor(error: ApiError): string | undefined {
 
 /** Drops a quoted value whole, since one that was cut or escaped would no longer be concealed. */
 function withoutValues(reason: string, secret: boolean): string {
-  return reason
-    .replace(/, got &?[\w.]+\{.*/g, (dump) => secret || dump.length > 2 * LONGEST_VALUE ? "" : dump)
+  return (secret ? reason.replace(/, got .*/s, "") : reason)
+    .replace(/, got &.*/g, (dump) => dump.length > 2 * LONGEST_VALUE ? "" : dump)
     .replace(/&value\.valueUnstructured\{Value:(.*)\}$/gm, "$1")
     .replace(
       /(Invalid value): (?:"(?:[^"\\]|\\.)*"|.*[}\]]): /s,

@@ -1,5 +1,6 @@
 import { FIELD_MANAGER, isSecret } from "../model/objects.ts";
 import type { KubeObject } from "../plugin/mod.ts";
+import { clashes } from "./clashes.ts";
 import {
   findMember,
   type ManagedFields,
@@ -24,7 +25,7 @@ export interface Takeover {
  * Hyve takes, in order to apply `body`:
  * - at first contact, all that `kubectl apply` declared;
  * - a field that it stops declaring, from a kubectl command that wrote the same value;
- * - a Secret key that it stops declaring, from anyone.
+ * - a Secret key that it stops declaring, and a field that clashes with a declared one, from anyone.
  */
 export function planTakeover(live: KubeObject, body: KubeObject): Takeover | undefined {
   const entries = managedFields(live);
@@ -32,20 +33,23 @@ export function planTakeover(live: KubeObject, body: KubeObject): Takeover | und
   const inherited = ours ? [ours] : entries.filter(isPredecessor);
   const others = entries.filter((entry) => !inherited.includes(entry));
   const held = inherited.flatMap(({ fieldsV1 }) => membersOf(fieldsV1));
-  const droppedKeys = droppedSecretKeys(live, body, inherited);
-  const dropped = new Set([...held.filter((member) => !findMember(body, member)), ...droppedKeys]);
-  if (dropped.size === 0 && (ours || inherited.length === 0)) return undefined;
-
-  let taken = !ours || droppedKeys.some((key) => !held.includes(key));
-  const remaining = others.map((entry) => {
-    const members = membersOf(entry.fieldsV1);
-    const kept = members.filter((member) =>
-      !droppedKeys.includes(member) && !(isKubectl(entry) && dropped.has(member))
-    );
-    taken ||= kept.length < members.length;
-    return { entry, kept };
-  });
-  if (!taken) return undefined;
+  const theirs = others.flatMap(({ fieldsV1, subresource }) =>
+    subresource ? [] : membersOf(fieldsV1)
+  );
+  const seized = new Set([
+    ...droppedSecretKeys(live, body, inherited),
+    ...clashes(live, body, theirs),
+  ]);
+  const dropped = new Set([...held.filter((member) => !findMember(body, member)), ...seized]);
+  const remaining = others.map((entry) => ({
+    entry,
+    kept: membersOf(entry.fieldsV1)
+      .filter((member) => !seized.has(member) && !(isKubectl(entry) && dropped.has(member))),
+  }));
+  const changesHands = (!ours && inherited.length > 0) ||
+    [...seized].some((member) => !held.includes(member)) ||
+    remaining.some(({ entry, kept }) => kept.length < membersOf(entry.fieldsV1).length);
+  if (!changesHands) return undefined;
 
   const kept = remaining.flatMap(({ kept }) => kept);
   return {
@@ -55,7 +59,7 @@ export function planTakeover(live: KubeObject, body: KubeObject): Takeover | und
         operation: "Apply",
         apiVersion: inherited[0]?.apiVersion ?? live.apiVersion,
         fieldsType: "FieldsV1",
-        fieldsV1: treeOf(new Set([...held, ...droppedKeys])),
+        fieldsV1: treeOf(new Set([...held, ...seized])),
       },
       ...remaining.filter(({ kept }) => kept.length > 0)
         .map(({ entry, kept }) => ({ ...entry, fieldsV1: treeOf(kept) })),

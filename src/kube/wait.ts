@@ -52,7 +52,9 @@ async function look(session: Session, objects: readonly ObjectRef[]): Promise<Un
       const readiness = readinessOf(live);
       return readiness.state === "ready" ? [] : [{ ref, ...readiness }];
     }
-    return [{ ref, state: "pending", reason: "it does not exist" }];
+    if (ref.kind !== "Job") return [{ ref, state: "pending", reason: "it does not exist" }];
+    const reason = "it was deleted before it was seen to finish; check ttlSecondsAfterFinished";
+    return [{ ref, state: "failed", reason }];
   }));
   return states.flat();
 }

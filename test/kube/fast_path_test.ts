@@ -1,0 +1,182 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import * as fc from "fast-check";
+import { connect } from "../../src/kube/connect.ts";
+import type { KubeObject } from "../../src/plugin/mod.ts";
+import { type ApiRequest, type Sandbox, sandbox } from "../support/mod.ts";
+import { core, declare, edit, live, manifest, pathOf, planned, useAccess } from "./support.ts";
+
+const names = (count: number, prefix = "app"): string[] =>
+  Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
+const settings = (name: string) => core("ConfigMap", name, { data: { a: "1" } });
+
+/** The requests for objects, and not for discovery, that one reconcile makes. */
+async function requestsOf(box: Sandbox, ...flags: string[]): Promise<ApiRequest[]> {
+  const { length } = await box.apiRequests();
+  await box.ok(["reconcile", ...flags]);
+  return (await box.apiRequests()).slice(length).filter(({ resource }) => resource);
+}
+
+async function memoryFile(box: Sandbox): Promise<string> {
+  const files = Object.keys(await box.snapshot(box.hyveHome));
+  return join(box.hyveHome, files.find((file) => file.endsWith("verified/dev.json"))!);
+}
+
+const dryRuns = (requests: ApiRequest[]): unknown[] =>
+  requests.filter(({ dryRun }) => dryRun).map(({ name }) => name).sort();
+
+Deno.test("an unchanged cluster costs one list per kind, until the memory is doubted", async () => {
+  await using box = await sandbox();
+  const all = names(6);
+  for (const name of all) await box.write({ [`${name}.yaml`]: manifest(settings(name)) });
+  await box.cluster("dev", { resources: all.map((name) => ({ name, source: `./${name}.yaml` })) });
+  await box.ok(["reconcile"]);
+  assert.deepEqual((await requestsOf(box)).map(({ verb }) => verb), ["list"]);
+
+  await edit(box, "ConfigMap", "app-2", { metadata: { labels: { theirs: "1" } } });
+  assert.deepEqual(dryRuns(await requestsOf(box)), ["app-2"]);
+  assert.deepEqual(dryRuns(await requestsOf(box)), []);
+  assert.deepEqual(dryRuns(await requestsOf(box, "--no-cache")), all);
+
+  const file = await memoryFile(box);
+  assert.equal((await Deno.stat(file)).mode! & 0o777, 0o600);
+  const longAgo = String(Date.now() - 2 * 3_600_000);
+  for (const text of [(await box.read(file)).replace(/(?<=:)\d+/g, longAgo), "{broken"]) {
+    await box.write({ [file]: text });
+    assert.deepEqual(dryRuns(await requestsOf(box)), all);
+  }
+});
+
+Deno.test("a Secret is remembered without its values, and a new value is still found", async () => {
+  await using box = await sandbox({ env: { TOKEN: "first-value" } });
+  await box.cluster("dev", { resources: [{ name: "s", secret: { keys: ["TOKEN"] } }] });
+  await box.ok(["reconcile"]);
+  assert.deepEqual(dryRuns(await requestsOf(box)), []);
+  box.env.TOKEN = "second-value";
+  assert.deepEqual((await planned(box))[0].fields, [
+    { path: "data.TOKEN", before: "(hidden)", after: "(hidden, changed)" },
+  ]);
+  await box.ok(["reconcile"]);
+  assert.equal((await live(box, "Secret", "s")).data.TOKEN, btoa("second-value"));
+});
+
+Deno.test("in a crowded namespace, objects are read by name after one small page", async () => {
+  await using box = await sandbox();
+  for (const name of names(140, "a-crowd")) {
+    await box.api("POST", pathOf(box, "ConfigMap"), settings(name));
+  }
+  await declare(box, names(3).map(settings));
+  await box.ok(["reconcile"]);
+  assert.deepEqual((await requestsOf(box)).map(({ verb }) => verb), ["list", "get", "get", "get"]);
+
+  await declare(box, names(12).map(settings));
+  await box.ok(["reconcile"]);
+  assert.deepEqual((await requestsOf(box)).map(({ verb }) => verb), ["list", "list"]);
+});
+
+Deno.test("a user who may not list still has drift found and repaired", async () => {
+  await using box = await sandbox();
+  const accounts = `/api/v1/namespaces/${box.namespace}/serviceaccounts`;
+  const rbac = `/apis/rbac.authorization.k8s.io/v1/namespaces/${box.namespace}`;
+  const metadata = { name: "narrow" };
+  await box.api("POST", accounts, { metadata });
+  await box.api("POST", `${rbac}/roles`, {
+    metadata,
+    rules: [{ apiGroups: [""], resources: ["configmaps"], verbs: ["get", "create", "patch"] }],
+  });
+  await box.api("POST", `${rbac}/rolebindings`, {
+    metadata,
+    roleRef: { kind: "Role", ...metadata },
+    subjects: [{ kind: "ServiceAccount", namespace: box.namespace, ...metadata }],
+  });
+  const { status: { token } } = await box.api("POST", `${accounts}/narrow/token`, {});
+  await useAccess(box, { user: { token } });
+
+  await declare(box, names(5).map(settings));
+  await box.ok(["reconcile"]);
+  await edit(box, "ConfigMap", "app-3", { data: { a: "2" } });
+  assert.deepEqual((await planned(box)).map(({ name }) => name), ["app-3"]);
+  await box.ok(["reconcile"]);
+  assert.equal((await live(box, "ConfigMap", "app-3")).data.a, "1");
+
+  await declare(box, [core("Secret", "forbidden")]);
+  assert.match((await box.fails(["diff"])).stderr, /Secret \S+\/forbidden.*cannot get/s);
+});
+
+// In-process, since it takes hundreds of comparisons.
+Deno.test("the fast path and the full check agree, whatever happens in between", async () => {
+  await using box = await sandbox();
+  const { kubeconfig } = await box.credentials();
+  const text = await box.read(kubeconfig);
+  const open = (memory?: { file: string; trusted: boolean }) =>
+    connect({
+      kubeconfig: { text, namespace: box.namespace },
+      variables: JSON.parse(JSON.stringify(box.env)),
+      timeoutMs: 60_000,
+      memory,
+      signal: new AbortController().signal,
+      reporter: { emit(): void {}, conceal(): void {} },
+    });
+  await using fast = await open({ file: join(box.root, "memory.json"), trusted: true });
+  await using full = await open();
+
+  const content = (kind: string, value: number): object => ({
+    ConfigMap: { data: { a: `${value}` } },
+    Secret: { stringData: { a: `${value}` } },
+    Service: { spec: { type: "ExternalName", externalName: `host-${value}.example.com` } },
+  }[kind]!);
+  const slots = ["ConfigMap", "ConfigMap", "ConfigMap", "Secret", "Service"];
+  const make = (slot: number, value: number): KubeObject =>
+    core(slots[slot]!, `o${slot}`, {
+      metadata: { namespace: box.namespace },
+      ...content(slots[slot]!, value),
+    });
+  const declared = slots.map((_, slot) => make(slot, 0));
+  let ignore: { path: string }[] = [];
+  const options = () => ({
+    ignore,
+    verifyCreates: false,
+    expected: [],
+    foreign: false,
+    timeoutMs: 60_000,
+  });
+
+  const path = (slot: number): string => pathOf(box, slots[slot]!, `o${slot}`);
+  const ifPresent = (work: Promise<unknown>) =>
+    work.catch((error) => assert.match(`${error}`, /: 404 /));
+  const events: Record<string, (slot: number, value: number) => unknown> = {
+    edit: (slot, value) => ifPresent(box.api("PATCH", path(slot), content(slots[slot]!, value))),
+    label: (slot, value) =>
+      ifPresent(box.api("PATCH", path(slot), { metadata: { labels: { x: `${value}` } } })),
+    status: (_, value) => {
+      const condition = { type: "T", status: "True", reason: `R${value}`, message: "" };
+      const conditions = [{ ...condition, lastTransitionTime: "2020-01-01T00:00:00Z" }];
+      return ifPresent(box.api("PATCH", `${path(4)}/status`, { status: { conditions } }));
+    },
+    delete: (slot) => ifPresent(box.api("DELETE", path(slot))),
+    recreate: async (slot, value) => {
+      await ifPresent(box.api("DELETE", path(slot)));
+      await box.api("POST", pathOf(box, slots[slot]!), make(slot, value));
+    },
+    redeclare: (slot, value) => declared[slot] = make(slot, value),
+    ignore: (_, value) => ignore = value === 0 ? [{ path: "/data/a" }] : [],
+    apply: () => fast.writer.apply(declared, options()),
+  };
+
+  const step = fc.tuple(fc.constantFrom(...Object.keys(events)), fc.nat(4), fc.nat(2));
+  await fc.assert(
+    fc.asyncProperty(fc.array(step, { minLength: 4, maxLength: 8 }), async (steps) => {
+      await fast.writer.apply(declared, options());
+      for (const [event, slot, value] of steps) {
+        await events[event]!(slot, value);
+        fast.reader.refresh();
+        full.reader.refresh();
+        assert.deepEqual(
+          await fast.reader.compare(declared, options()),
+          await full.reader.compare(declared, options()),
+        );
+      }
+    }),
+    { seed: 6, numRuns: 25 },
+  );
+});

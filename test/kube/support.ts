@@ -1,0 +1,172 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import type { Json, Sandbox } from "../support/mod.ts";
+
+const PLURALS: Record<string, string> = {
+  ConfigMap: "/api/v1/namespaces/NS/configmaps",
+  Secret: "/api/v1/namespaces/NS/secrets",
+  Service: "/api/v1/namespaces/NS/services",
+  Deployment: "/apis/apps/v1/namespaces/NS/deployments",
+  Job: "/apis/batch/v1/namespaces/NS/jobs",
+};
+
+/** The API path of a kind in the sandbox's namespace, or of one object of it. */
+export function pathOf(box: Sandbox, kind: string, name?: string): string {
+  return PLURALS[kind]!.replace("NS", box.namespace) + (name ? `/${name}` : "");
+}
+
+export function live(box: Sandbox, kind: string, name: string): Promise<Json> {
+  return box.api("GET", pathOf(box, kind, name));
+}
+
+/** Edits an object as someone else. */
+export function edit(
+  box: Sandbox,
+  kind: string,
+  name: string,
+  patch: object,
+  manager = "kubectl-patch",
+): Promise<Json> {
+  return box.api("PATCH", `${pathOf(box, kind, name)}?fieldManager=${manager}`, patch);
+}
+
+export function core(kind: string, name: string, rest: Json = {}): Json {
+  return { apiVersion: "v1", kind, ...rest, metadata: { name, ...rest.metadata } };
+}
+
+export function deployment(name: string, container: object = {}, spec: object = {}): Json {
+  const labels = { app: name };
+  const containers = [{ name: "app", image: "app:1", ...container }];
+  return {
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name },
+    spec: {
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: { containers } },
+      ...spec,
+    },
+  };
+}
+
+export function job(name: string, image = "app:1", spec: object = {}): Json {
+  const template = { spec: { restartPolicy: "Never", containers: [{ name: "app", image }] } };
+  return { apiVersion: "batch/v1", kind: "Job", metadata: { name }, spec: { template, ...spec } };
+}
+
+/** The CRD of kind Widget, whose spec has these fields, all strings. */
+export function widgetCrd(group: string, fields = ["size"], versions = ["v1"]): Json {
+  const properties = Object.fromEntries(fields.map((field) => [field, { type: "string" }]));
+  const status = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
+  const schema = { type: "object", properties: { spec: { type: "object", properties }, status } };
+  return {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: `widgets.${group}` },
+    spec: {
+      group,
+      scope: "Namespaced",
+      names: { kind: "Widget", plural: "widgets" },
+      versions: versions.map((name, index) => ({
+        name,
+        served: true,
+        storage: index === 0,
+        schema: { openAPIV3Schema: schema },
+      })),
+    },
+  };
+}
+
+export function manifest(...objects: object[]): string {
+  return objects.map((object) => `${JSON.stringify(object)}\n`).join("---\n");
+}
+
+/** Makes cluster `dev` hold these objects in one entry, `app`, with any further `entry` fields. */
+export async function declare(box: Sandbox, objects: object[], entry: object = {}): Promise<void> {
+  await box.write({ "app.yaml": manifest(...objects) });
+  await box.cluster("dev", { resources: [{ name: "app", source: "./app.yaml", ...entry }] });
+}
+
+/** What a dry run would change. */
+export async function planned(box: Sandbox, ...flags: string[]): Promise<Json[]> {
+  const { events } = await box.ok(["diff", "--json", ...flags]);
+  return events.filter(({ type }) => type === "resource.drifted").flatMap(({ changes }) => changes);
+}
+
+/** A run that checks everything afresh finds no drift and writes nothing. */
+export async function assertSettled(box: Sandbox): Promise<void> {
+  const writes = await box.writesDuring(async () => {
+    const { events } = await box.ok(["reconcile", "--json", "--no-cache"]);
+    assert.deepEqual(events.filter(({ type }) => type === "resource.drifted"), []);
+  });
+  assert.deepEqual(writes, []);
+}
+
+/** Rewrites parts of the kubeconfig that hyve is given. */
+export async function useAccess(
+  box: Sandbox,
+  parts: { cluster?: Json; user?: Json },
+): Promise<void> {
+  const { kubeconfig } = await box.credentials();
+  const config = await box.readYaml(kubeconfig);
+  if (parts.cluster) config.clusters[0].cluster = parts.cluster;
+  if (parts.user) config.users[0].user = parts.user;
+  await box.write({ [kubeconfig]: config });
+}
+
+export interface Certificate {
+  cert: string;
+  key: string;
+}
+
+/** A self-signed certificate for 127.0.0.1, also left in `box.root` as tls.crt and tls.key. */
+export async function certificate(box: Sandbox, subject = "/CN=test"): Promise<Certificate> {
+  const [cert, key] = [join(box.root, "tls.crt"), join(box.root, "tls.key")];
+  await box.run("openssl", [
+    ...["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"],
+    ...["-subj", subject, "-addext", "subjectAltName=IP:127.0.0.1", "-days", "1"],
+    ...["-out", cert, "-keyout", key],
+  ]);
+  return { cert: await box.read(cert), key: await box.read(key) };
+}
+
+/** Answers a request in place of the API server, or gives `undefined` to let it through. */
+export type Fault = (request: Request, path: string) => Response | Promise<Response> | undefined;
+
+export interface Gateway extends AsyncDisposable {
+  fault: Fault;
+}
+
+/** Puts a server of the test's between hyve and the API server, under `prefix` as Rancher does. */
+export async function gateway(box: Sandbox, prefix = ""): Promise<Gateway> {
+  const { plane } = await box.credentials();
+  const tls = await certificate(box);
+  const client = Deno.createHttpClient({ caCerts: [plane.ca] });
+  const options = { hostname: "127.0.0.1", port: 0, ...tls, onListen(): void {} };
+  const server = Deno.serve(options, async (request) => {
+    const { pathname, search } = new URL(request.url);
+    if (!pathname.startsWith(prefix)) return new Response("no such route", { status: 404 });
+    const path = pathname.slice(prefix.length);
+    const answer = result.fault(request, path);
+    if (answer) return await answer;
+    const { method, headers } = request;
+    const body = method === "GET" ? undefined : await request.bytes();
+    return await fetch(plane.server + path + search, { client, method, headers, body });
+  });
+  const result: Gateway = {
+    fault: () => undefined,
+    async [Symbol.asyncDispose](): Promise<void> {
+      await server.shutdown();
+      client.close();
+    },
+  };
+  const url = `https://127.0.0.1:${server.addr.port}${prefix}`;
+  await useAccess(box, { cluster: { server: url, "certificate-authority-data": btoa(tls.cert) } });
+  return result;
+}
+
+/** A refusal as the API server words it. */
+export function status(code: number, message: string, headers: HeadersInit = {}): Response {
+  const body = { kind: "Status", apiVersion: "v1", status: "Failure", message, code };
+  return Response.json(body, { status: code, headers });
+}
