@@ -1,5 +1,5 @@
 import { diffArrays } from "diff";
-import { stringify } from "yaml";
+import { formatYaml } from "../input/format.ts";
 import { describeObject, isCrd, isNamespace } from "../model/objects.ts";
 import type { Change, FieldChange, Json } from "../plugin/mod.ts";
 
@@ -60,8 +60,7 @@ function valueLines(value: Json | undefined): string[] {
   if (value === undefined) return [];
   if (typeof value === "string" && isBlock(value)) return value.split("\n");
   if (typeof value === "string" && /^\(.*\)$|^\*+/.test(value)) return [value]; // A mask.
-  const options = { lineWidth: 0, aliasDuplicateObjects: false, blockQuote: isBlock(value) };
-  const text = stringify(value, options).trimEnd();
+  const text = formatYaml(value).trimEnd();
   return isBlock(value) || !text.includes("\n") ? text.split("\n") : [JSON.stringify(value)];
 }
 
