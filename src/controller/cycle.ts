@@ -1,0 +1,146 @@
+import { problemsOf } from "../model/errors.ts";
+import { isRecord } from "../model/objects.ts";
+import { reconcile } from "../reconcile/fleet.ts";
+import { type Event, type Outcome, type Reporter, scoped } from "../report/events.ts";
+import { createReporter } from "../report/reporter.ts";
+import { Bulletin } from "./bulletin.ts";
+import { Catalog } from "./catalog.ts";
+import { clusterEngine } from "./engine.ts";
+import { jobName } from "./jobs/job.ts";
+import { Jobs } from "./jobs/jobs.ts";
+import { LiveObject, unlessGone } from "./live_object.ts";
+import { ENVIRONMENT_SECRET, FINALIZER } from "./names.ts";
+import { inClusterTerms, overridesOf, withoutOverrides } from "./overrides.ts";
+import type { CustomObject } from "./schemas.ts";
+import type { SettingsLoader, Surroundings } from "./settings.ts";
+import { hasState } from "./state.ts";
+
+export interface CycleContext {
+  surroundings: Surroundings;
+  settings: SettingsLoader;
+  /** Every ClusterDefinition, from the watch. */
+  definitions: ReadonlyMap<string, CustomObject>;
+  /** Aborted when this replica stops leading. */
+  term: AbortSignal;
+}
+
+/** What the controller remembers of an object between its cycles. Losing it costs only time. */
+export interface Memo {
+  outcome?: Outcome;
+  /** Cycles in a row with that outcome. */
+  streak: number;
+  /** `Kind/name` of what the latest cycle read, or looked for, in its namespace. */
+  uses: Set<string>;
+  posted: Map<string, number>;
+}
+
+/** Everything around one run of the engine for one object. */
+export class Cycle {
+  readonly #own: LiveObject;
+  readonly #jobs: Jobs;
+  readonly #bulletin: Bulletin;
+  readonly #reporter: Reporter;
+  /** Scoped to the object. */
+  readonly #emit: Reporter["emit"];
+  #failure = "ReconcileFailed";
+
+  constructor(
+    private readonly context: CycleContext,
+    object: CustomObject,
+    private readonly memo: Memo,
+  ) {
+    const { client } = context.surroundings.host;
+    this.#own = new LiveObject(client, object, context.term);
+    this.#jobs = new Jobs(client, object, context.term);
+    this.#bulletin = new Bulletin(client, this.#own, memo.posted);
+    // A reporter of its own, so that the secrets which it learns go when the cycle does.
+    this.#reporter = createReporter((event) => this.#hear(event));
+    this.#emit = scoped(this.#reporter, { cluster: object.metadata.name }).emit;
+  }
+
+  async run(): Promise<Outcome> {
+    try {
+      await this.#reconcile();
+    } catch (error) {
+      for (const problem of problemsOf(error)) this.#emit({ type: "error", ...problem });
+      this.#emit({ type: "cluster.finished", outcome: "failed", durationMs: 0 });
+    }
+    await this.#bulletin.conclude(this.#failure);
+    return this.#bulletin.outcome;
+  }
+
+  async #reconcile(): Promise<void> {
+    const { surroundings, definitions, term } = this.context;
+    const [own, jobs] = [this.#own, this.#jobs];
+    const { object } = own;
+    const settings = await this.context.settings.current();
+    const catalog = new Catalog(
+      object,
+      definitions.values(),
+      surroundings.host.namespace,
+      settings,
+    );
+    const uses = (kind: string, name: string): void => void this.memo.uses.add(`${kind}/${name}`);
+    this.memo.uses = new Set([`Secret/${ENVIRONMENT_SECRET}`]);
+
+    const cluster = catalog.own;
+    if (!cluster) this.#failure = "InvalidDefinition";
+    // Nothing can have been made for an object that was never usable or never unpaused.
+    if (hasState(object) || (cluster && !cluster.pause)) await own.edit(withFinalizer);
+    if (cluster && !cluster.pause) {
+      const needs = catalog.needsOf(cluster);
+      for (const name of needs) uses("ClusterDefinition", name);
+      const first = needs.find((name) => !catalog.objects.get(name)?.status?.observedGeneration);
+      if (first && first !== cluster.name) {
+        const reason = `"${first}", which it needs, is being reconciled for the first time`;
+        return this.#emit({ type: "cluster.finished", outcome: "waiting", durationMs: 0, reason });
+      }
+      if (!object.status?.conditions) {
+        this.#bulletin.announce("Reconciling", "Asking for its status");
+      }
+      await jobs.clear({ keep: this.#openCreate(), emit: this.#emit });
+    }
+
+    const reporter = this.#reporter;
+    const parts = { surroundings, settings, own, catalog, jobs, reporter, uses, signal: term };
+    const engine = await clusterEngine(parts);
+    const overrides = overridesOf(object);
+    await reconcile(engine, { names: [object.metadata.name], ...overrides });
+    this.#failure = engine.executor.failure ?? this.#failure;
+    // What is left over here is cleared before the next cycle, or by its time to live.
+    if (cluster && !cluster.pause) await jobs.clear({ keep: this.#openCreate() }).catch(() => {});
+    if (["in-sync", "changed"].includes(this.#bulletin.outcome)) {
+      await own.edit((current) => withoutOverrides(current, overrides)).catch(unlessGone);
+    }
+  }
+
+  /** The Job of a create whose end is not yet recorded. */
+  #openCreate(): string | undefined {
+    const { object } = this.#own;
+    const create = object.status?.unfinishedCreate;
+    if (!isRecord(create) || create.failed || object.status?.gone) return undefined;
+    return jobName(object, "create", String(create.attempt));
+  }
+
+  #hear(event: Event): void {
+    // A cycle that is cut short is the next leader's to finish, and no failure.
+    if (this.context.term.aborted) return;
+    const { name, namespace } = this.#own.object.metadata;
+    const isOwn = (event.cluster ?? name) === name;
+    if (isOwn) this.#bulletin.record(event);
+    const qualify = (cluster: string): string =>
+      cluster.includes("/") ? cluster : `${namespace}/${cluster}`;
+    this.context.surroundings.listener({
+      ...event,
+      ...(event.cluster && { cluster: qualify(event.cluster) }),
+      ...(event.type === "run.started" && { clusters: event.clusters.map(qualify) }),
+      ...("hint" in event && event.hint && { hint: inClusterTerms(event.hint) }),
+    } as Event);
+  }
+}
+
+function withFinalizer(object: CustomObject): CustomObject {
+  const { finalizers = [] } = object.metadata;
+  if (finalizers.includes(FINALIZER)) return object;
+  return { ...object, metadata: { ...object.metadata, finalizers: [...finalizers, FINALIZER] } };
+}

@@ -1,0 +1,237 @@
+import { extname, normalize } from "node:path";
+import * as z from "zod";
+import type { Document } from "../../input/document.ts";
+import { parseObjects } from "../../input/manifests.ts";
+import { type HookEntry, NAMED_RESOURCE_PREFIX } from "../../model/cluster.ts";
+import {
+  API_VERSION,
+  clusterDocumentSchema,
+  templateDocumentSchema,
+  withEntries,
+} from "../../model/cluster_schema.ts";
+import { explain, HyveError, InputError, type Problem, problemsOf } from "../../model/errors.ts";
+import { sha256 } from "../../model/hash.ts";
+import type { SharedFields } from "../../input/cluster.ts";
+import type { WorkflowStep } from "../../model/workflow.ts";
+import { readClusterFiles } from "../../repo/named_files.ts";
+import { fileDefinitions } from "../../repo/definitions.ts";
+import type { Repository } from "../../repo/repository.ts";
+import { fileStateStore } from "../../repo/state_files.ts";
+import { readTemplateFiles } from "../../repo/templates.ts";
+import { loadWorkflow, workflowFiles } from "../../repo/workflows.ts";
+import { isLocal } from "../../source/address.ts";
+import { moduleTarget, type Target, workflowTarget } from "../../source/locking.ts";
+import { type HyveKind, isObjectName } from "../names.ts";
+import type { Status } from "../schemas.ts";
+import { localOnly } from "./local_only.ts";
+
+/** etcd takes 1.5 MiB, and JSON's escapes need some of it. */
+const LARGEST_MANIFEST = 1_200_000;
+
+export interface Draft {
+  apiVersion: string;
+  kind: HyveKind;
+  metadata: { name: string; labels?: Record<string, string>; annotations?: Record<string, string> };
+  spec: Record<string, unknown>;
+  status?: Status;
+}
+
+const writtenSchema = z.looseObject({
+  resources: z.array(z.looseObject({ name: z.string() })).optional(),
+});
+type Entry = NonNullable<z.infer<typeof writtenSchema>["resources"]>[number];
+
+/** Turns a repository into custom resources, or lists everything that stands in the way. */
+export async function convertRepository(repository: Repository): Promise<Draft[]> {
+  return await new Conversion(repository).run();
+}
+
+class Conversion {
+  readonly #problems: Problem[] = [];
+  /** By kind and the file that each came from, so that one which is shared is made once. */
+  readonly #shared = new Map<string, Draft>();
+
+  constructor(private readonly repository: Repository) {}
+
+  async run(): Promise<Draft[]> {
+    const { repository } = this;
+    for (const [name, origin] of await workflowFiles(repository)) {
+      await this.#about(origin, () => this.#workflow({ name }));
+    }
+    const drafts: Draft[] = [];
+    for (const { value, document, problems, origin } of await readTemplateFiles(repository)) {
+      this.#problems.push(...problems);
+      if (!value) continue;
+      await this.#about(origin, async () => {
+        const spec = await this.#spec(document!, templateDocumentSchema, value);
+        const description = value.description || undefined;
+        drafts.push(draft("Template", { name: value.name }, { ...spec, description }));
+      });
+    }
+    const states = fileStateStore(repository);
+    for (const { value, document, problems, origin } of await readClusterFiles(repository)) {
+      this.#problems.push(...problems);
+      if (!value) continue;
+      await this.#about(origin, async () => {
+        const { name, labels, region, inlineState } = value;
+        const { driverOutputs: _, appliedResources: __, ...spec } = await this.#spec(
+          document!,
+          clusterDocumentSchema,
+          value,
+        );
+        const status = {
+          ...await states.load(name) ?? inlineState,
+          locked: await this.#pins(value),
+        };
+        const definition = draft("ClusterDefinition", { name, labels }, {
+          ...spec,
+          region: region || undefined,
+        });
+        drafts.push({ ...definition, status });
+      });
+    }
+    const [first, ...rest] = this.#problems;
+    if (first) throw new InputError([first, ...rest]);
+    return [...this.#shared.values(), ...drafts];
+  }
+
+  async #about(origin: string, work: () => Promise<unknown>): Promise<void> {
+    await work().catch((error: unknown) => {
+      this.#problems.push(...problemsOf(explain(`Cannot import ${origin}`, error)));
+    });
+  }
+
+  /** The spec as written, but with hooks and manifests naming objects in place of files. */
+  async #spec(
+    document: Document,
+    schema: Parameters<typeof withEntries>[0],
+    { driver, hooks }: SharedFields,
+  ): Promise<Record<string, unknown>> {
+    const { spec } = withEntries(schema, this.repository.registry.kinds).shape;
+    const written = writtenSchema.parse(document.input(spec, ["spec"]));
+    const [first, ...rest] = localOnly(driver, written.resources ?? []);
+    if (first) throw new InputError([first, ...rest]);
+    const workflows: Record<string, HookEntry[]> = {};
+    for (const [hook, entries] of Object.entries(hooks)) {
+      for (const entry of entries) (workflows[hook] ??= []).push(await this.#workflow(entry));
+    }
+    const resources: Entry[] = [];
+    for (const entry of written.resources ?? []) resources.push(await this.#entry(entry));
+    return {
+      ...written,
+      workflows: Object.keys(workflows).length > 0 ? workflows : undefined,
+      resources: written.resources && resources,
+    };
+  }
+
+  async #entry(entry: Entry): Promise<Entry> {
+    if (entry.delete === true) return { name: entry.name, delete: true, timeout: entry.timeout };
+    const isBare = !Object.keys(entry).some((key) => this.repository.registry.kinds.has(key));
+    const source = isBare ? NAMED_RESOURCE_PREFIX + entry.name : entry.source;
+    if (typeof source !== "string") return entry;
+    const isNamed = source.startsWith(NAMED_RESOURCE_PREFIX);
+    if (!isNamed && !isLocal(source)) return entry;
+    const wanted = isNamed ? source.slice(NAMED_RESOURCE_PREFIX.length) : stem(source);
+    const name = await this.#share("Resource", normalize(source), wanted, async () => ({
+      manifest: await this.#manifest(source),
+    }));
+    return isBare && name === entry.name
+      ? entry
+      : { ...entry, source: NAMED_RESOURCE_PREFIX + name };
+  }
+
+  async #manifest(source: string): Promise<string> {
+    const { text, origin } = await fileDefinitions(this.repository).file(source, undefined!);
+    if (text.length > LARGEST_MANIFEST) {
+      throw new HyveError(`${origin} is too large for a custom resource`, {
+        hint: "Split it, or refer to it as a git source: host/org/repo//path@version.",
+      });
+    }
+    if (/^kind: *["']?Secret\b/m.test(text)) {
+      this.repository.reporter.emit({
+        type: "warning",
+        message: `${origin} holds a Secret, and a custom resource is not protected as one`,
+        hint: "If its values are in the file, use ${VARIABLES} or a secret: entry instead.",
+      });
+    }
+    return text;
+  }
+
+  async #workflow(entry: HookEntry): Promise<HookEntry> {
+    if ("source" in entry && !isLocal(entry.source)) return entry;
+    const path = "name" in entry ? entry.name : normalize(`${entry.source}/${entry.path ?? ""}`);
+    const name = await this.#share(
+      "Workflow",
+      path,
+      "name" in entry ? path : stem(path),
+      async () => {
+        const { metadata, spec } = await loadWorkflow(this.repository, entry);
+        for (const { steps } of spec.jobs) {
+          for (const [at, step] of steps.entries()) steps[at] = await this.#step(step);
+        }
+        return { description: metadata.description, ...spec };
+      },
+    );
+    return { name };
+  }
+
+  /** A Job has no repository, so an action takes its file along. */
+  async #step(step: WorkflowStep): Promise<WorkflowStep> {
+    const { action, with: options, workingDir = ".", ...rest } = step;
+    const file = options?.file ?? "";
+    if (!action || file.includes("//")) return step;
+    const source = file.startsWith("/") ? file : `./${normalize(`${workingDir}/${file}`)}`;
+    const manifest = await this.#manifest(source);
+    parseObjects(manifest, source);
+    const command = action === "kubectl-apply" ? "apply" : "delete --ignore-not-found";
+    const end = `END_${sha256(manifest).slice(0, 8)}`;
+    return {
+      ...rest,
+      script: `kubectl ${command} -f - <<'${end}'\n${manifest.trimEnd()}\n${end}\n`,
+    };
+  }
+
+  /** Gives the object's name: `wanted`, if that is valid and free. */
+  async #share(
+    kind: HyveKind,
+    origin: string,
+    wanted: string,
+    spec: () => Promise<Draft["spec"]>,
+  ): Promise<string> {
+    const known = this.#shared.get(`${kind} ${origin}`);
+    if (known) return known.metadata.name;
+    const plain = isObjectName(wanted) ? wanted : slug(wanted);
+    const isTaken = [...this.#shared.values()]
+      .some((other) => other.kind === kind && other.metadata.name === plain);
+    const name = isTaken ? `${plain}-${sha256(origin).slice(0, 6)}` : plain;
+    this.#shared.set(`${kind} ${origin}`, draft(kind, { name }, await spec()));
+    return name;
+  }
+
+  /** What hyve.lock holds for a cluster, so that it goes on running the very same code. */
+  async #pins({ driver, hooks }: SharedFields): Promise<Status["locked"]> {
+    const remote = Object.values(hooks).flat().filter((entry) => "source" in entry);
+    const targets = [driver && moduleTarget(driver), ...remote.map(workflowTarget)];
+    const locking = await this.repository.sources.locking();
+    const pins = targets.filter((target): target is Target => !!target).map(async (target) => {
+      const { resolved, commit, sha256 } = await locking.require(target);
+      return [target.key, { resolved, commit, sha256 }] as const;
+    });
+    return pins.length > 0 ? Object.fromEntries(await Promise.all(pins)) : undefined;
+  }
+}
+
+function draft(kind: HyveKind, metadata: Draft["metadata"], spec: Draft["spec"]): Draft {
+  if (isObjectName(metadata.name)) return { apiVersion: API_VERSION, kind, metadata, spec };
+  throw new HyveError(`Kubernetes allows no object named "${metadata.name}"`, {
+    hint: 'A name has only lower-case letters, digits, "-" and ".". Import never changes one.',
+  });
+}
+
+function stem(path: string): string {
+  return slug(path.slice(0, path.length - extname(path).length));
+}
+
+function slug(text: string): string {
+  return text.toLowerCase().replace(/[^a-z\d]+/g, "-").slice(-200).replace(/^-|-$/g, "") || "file";
+}

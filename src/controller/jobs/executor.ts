@@ -1,0 +1,161 @@
+import type { Variables } from "../../model/config.ts";
+import { attempt, HyveError } from "../../model/errors.ts";
+import { maskFailure } from "../../module/auth_log.ts";
+import type { Executor, Script, ScriptResult } from "../../module/executor.ts";
+import { unmetDeps, unmetTools } from "../../module/requirements.ts";
+import { ENVIRONMENT_SECRET } from "../names.ts";
+import type { HyveConfig } from "../schemas.ts";
+import { type Ending, Follower } from "./follow.ts";
+import { type Job, jobName } from "./job.ts";
+import type { Jobs } from "./jobs.ts";
+import { payload } from "./payload.ts";
+import { type FailureReason, JobFailure } from "./pod.ts";
+import { relay } from "./relay.ts";
+
+export interface JobExecutorOptions {
+  jobs: Jobs;
+  config: HyveConfig;
+  /** The namespace's environment. */
+  variables: Variables;
+  /** The environment of kubectl on the host. */
+  hostVariables: Variables;
+  hostKubeconfig(): Promise<string>;
+}
+
+/** Runs each script of one cycle in a Job. It has no `exec`, which would run in the controller. */
+export class JobExecutor implements Executor {
+  /** Why the latest script failed, if it did. */
+  failure: FailureReason | undefined;
+
+  constructor(private readonly options: JobExecutorOptions) {}
+
+  hostKubeconfig(): Promise<string> {
+    return this.options.hostKubeconfig();
+  }
+
+  async run(script: Script): Promise<ScriptResult> {
+    const resumed = script.attempt && await this.resume(script);
+    return resumed || await this.#noting(async () => this.#see(await this.#start(script), script));
+  }
+
+  async resume(script: Script): Promise<ScriptResult | undefined> {
+    const { jobs } = this.options;
+    const name = jobName(jobs.owner, script.step, script.attempt);
+    const job = await jobs.find(name);
+    if (!job) return undefined;
+    if (job.spec.suspend) return void await jobs.remove(job); // It never got its Secrets.
+    script.reporter.emit({ type: "notice", message: `Following the Job ${name} again` });
+    return await this.#noting(() => this.#see(job, script));
+  }
+
+  async #noting(work: () => Promise<ScriptResult>): Promise<ScriptResult> {
+    this.failure = undefined;
+    try {
+      return await work();
+    } catch (error) {
+      if (error instanceof JobFailure) this.failure = error.reason;
+      throw error;
+    }
+  }
+
+  async #start(script: Script): Promise<Job> {
+    const { jobs, config, variables } = this.options;
+    script.signal.throwIfAborted();
+    this.#requireVariables(script);
+    const name = jobName(jobs.owner, script.step, script.attempt);
+    const plan = {
+      name,
+      script,
+      image: imageFor(script, config),
+      pullSecrets: config.imagePullSecrets,
+    };
+    return await attempt(
+      `Cannot start a Job for ${script.step}`,
+      async () => await jobs.start(plan, await payload(name, script, variables)),
+    );
+  }
+
+  #requireVariables({ module, env, files }: Script): void {
+    const { variables, jobs } = this.options;
+    const given = { ...variables, ...env, ...files };
+    const lines = (module?.env ?? []).filter(({ name }) => !given[name]).map((
+      { name, description },
+    ) => `\n  - required variable '${name}' is not set${description ? ` (${description})` : ""}`);
+    if (lines.length === 0) return;
+    throw new JobFailure(
+      "RequirementsNotMet",
+      `module env requirements not met:${lines.join("")}`,
+      {
+        hint: `Set it in the Secret ${jobs.owner.metadata.namespace}/${ENVIRONMENT_SECRET}.`,
+      },
+    );
+  }
+
+  /** Sees a Job to its end. A create's is kept until the engine has recorded that end. */
+  async #see(job: Job, script: Script): Promise<ScriptResult> {
+    const { jobs } = this.options;
+    const follower = new Follower(jobs, job, script);
+    const limit = new AbortController();
+    const timer = setTimeout(() => limit.abort(), script.timeoutMs);
+    let ending: Ending;
+    try {
+      ending = await follower.follow(AbortSignal.any([script.signal, limit.signal]));
+    } catch (error) {
+      script.signal.throwIfAborted();
+      if (!limit.signal.aborted) throw error;
+      await jobs.stop(job);
+      const { obstacle, output } = follower;
+      const { problem } = output.failure({ timeoutMs: script.timeoutMs });
+      throw new JobFailure(obstacle ? "PodFailed" : "ScriptFailed", problem.message, {
+        detail: obstacle,
+        ...problem,
+      });
+    } finally {
+      clearTimeout(timer);
+    }
+    try {
+      return await this.#conclude(job, script, follower, ending);
+    } finally {
+      // If this fails, the Job is cleared with the cycle's others.
+      if (!script.attempt) await jobs.remove(job).catch(() => {});
+    }
+  }
+
+  async #conclude(
+    job: Job,
+    script: Script,
+    { lacking, output }: Follower,
+    { code, pod }: Ending,
+  ): Promise<ScriptResult> {
+    if (lacking.tool.size > 0) {
+      const missing = script.tools.filter((_, at) => lacking.tool.has(at));
+      throw new JobFailure("RequirementsNotMet", unmetTools(script, missing), {
+        hint: `The Job ran in ${
+          imageFor(script, this.options.config)
+        }. Use an image that has them.`,
+      });
+    }
+    const deps = script.deps?.filter((_, at) => lacking.dep.has(at)) ?? [];
+    const advice = deps.length > 0 ? unmetDeps(script.step, deps) : undefined;
+    if (advice) script.reporter.emit({ type: "warning", message: advice });
+    const relayed = script.collectKubeconfig &&
+      await relay(job, pod, script, this.options.hostVariables);
+    if (code === 0) return { outputs: output.outputs, kubeconfig: relayed?.kubeconfig };
+    const { problem } = output.failure({ code }, advice);
+    const withheld = new HyveError(problem.message, { ...problem, detail: relayed?.output });
+    const told = relayed ? (maskFailure(withheld) as HyveError).problem : problem;
+    throw new JobFailure("ScriptFailed", told.message, told);
+  }
+}
+
+function imageFor({ cluster, module, container, step }: Script, config: HyveConfig): string {
+  const image = module
+    ? cluster?.runnerImage || module.image || config.defaultModuleImage
+    : container || config.defaultWorkflowImage;
+  if (image) return image;
+  throw new JobFailure("ImageUnavailable", `No image is set for ${step}`, {
+    hint: module
+      ? "Set runner.image on the cluster or the module, or defaultModuleImage in the HyveConfig."
+      : "Set container on the step or its job, or defaultWorkflowImage in the HyveConfig.",
+  });
+}

@@ -1,0 +1,129 @@
+import { hasCode } from "../../kube/api_error.ts";
+import { HyveError } from "../../model/errors.ts";
+import type { Script } from "../../module/executor.ts";
+import { ScriptOutput } from "../../module/script_output.ts";
+import { pathOf } from "../names.ts";
+import { pause, problemOf } from "../patience.ts";
+import { CONTAINER, isFinished, type Job } from "./job.ts";
+import type { Jobs } from "./jobs.ts";
+import { disruptionOf, JobFailure, type Pod, standingOf } from "./pod.ts";
+
+/** After this long without a running pod, its Events are asked why. */
+const SLOW_START_MS = 5000;
+
+export interface Ending {
+  code: number;
+  pod: string;
+}
+
+/** Follows a Job's pod and its log until the script ends. An outage of the API is sat out. */
+export class Follower {
+  readonly output: ScriptOutput;
+  /** Places in the script's `tools` and `deps` of the programs that the image lacks. */
+  readonly lacking = { tool: new Set<number>(), dep: new Set<number>() };
+  /** Why nothing is happening, if that is known. */
+  obstacle: string | undefined;
+  readonly #since = Date.now();
+  #linesRead = 0;
+
+  constructor(
+    private readonly jobs: Jobs,
+    private readonly job: Job,
+    private readonly script: Script,
+  ) {
+    this.output = new ScriptOutput(script);
+  }
+
+  async follow(signal: AbortSignal): Promise<Ending> {
+    while (true) {
+      const ending = await this.#look(signal).catch((error: unknown) => {
+        if (error instanceof JobFailure || error instanceof NotStored) throw error;
+        if (signal.aborted || hasCode(error, 403)) throw signal.reason ?? error;
+        const { message, detail } = problemOf(error);
+        this.#blockedBy(detail ?? message);
+      });
+      if (ending) return ending;
+      await pause(Math.min(100 + (Date.now() - this.#since) / 10, 3000), signal);
+    }
+  }
+
+  async #look(signal: AbortSignal): Promise<Ending | undefined> {
+    const pod = await this.jobs.podOf(this.job);
+    const standing = pod && standingOf(pod, this.script.step);
+    if (standing?.is === "unstartable") throw standing.failure;
+    if (!pod || !standing || standing.is === "pending") {
+      await this.#explainDelay(pod, standing?.is === "pending" ? standing.obstacle : undefined);
+      return undefined;
+    }
+    this.obstacle = undefined;
+    const code = await this.#readLog(pod, signal).catch((error: unknown) => {
+      // An evicted pod has no log. One that succeeded has outputs, which are worth waiting for.
+      if (error instanceof NotStored || pod.status.phase !== "Failed") throw error;
+    });
+    if (code) await this.#blameThePod();
+    if (code !== undefined) return { code, pod: pod.metadata.name };
+    if (standing.is === "ended") throw standing.failure;
+    return undefined;
+  }
+
+  /** A script that fails because its pod is being taken away is not at fault. */
+  async #blameThePod(): Promise<void> {
+    const pod = await this.jobs.podOf(this.job);
+    const failure = pod && disruptionOf(pod, this.script.step);
+    if (failure) throw failure;
+  }
+
+  async #explainDelay(pod: Pod | undefined, known: string | undefined): Promise<void> {
+    if (Date.now() - this.#since < SLOW_START_MS) return;
+    const { name } = this.job.metadata;
+    const warning = await this.jobs.latestWarning(pod?.metadata.name ?? name);
+    if (pod) return this.#blockedBy(known ?? warning?.message);
+    const job = await this.jobs.find(name);
+    if (!job || job.metadata.deletionTimestamp || isFinished(job)) {
+      throw new JobFailure("PodFailed", `The pod of the Job ${name} was deleted`);
+    }
+    if (warning?.reason !== "FailedCreate") return;
+    throw new JobFailure("PodFailed", `Kubernetes refuses the pod for ${this.script.step}`, {
+      detail: warning.message,
+      hint: "Check the namespace's quota, LimitRange and pod security level.",
+    });
+  }
+
+  #blockedBy(obstacle: string | undefined): void {
+    if (obstacle === undefined || obstacle === this.obstacle) return;
+    this.obstacle = obstacle;
+    const message = `Waiting for the Job ${this.job.metadata.name}: ${obstacle}`;
+    this.script.reporter.emit({ type: "progress", message });
+  }
+
+  /** Reads from the start at every call. Gives the exit status, if the log gets that far. */
+  async #readLog({ metadata }: Pod, signal: AbortSignal): Promise<number | undefined> {
+    const { name, namespace } = this.job.metadata;
+    const path = `${pathOf("Pod", namespace, metadata.name)}/log`;
+    const query = { container: CONTAINER, follow: true };
+    const report = new RegExp(`^${name} (tool|dep|exit|relay) (\\d+)$`);
+    let [count, exits] = [0, 0];
+    for await (const line of this.jobs.client.lines(path, { query, signal, patienceMs: 0 })) {
+      const isNew = ++count > this.#linesRead;
+      this.#linesRead = Math.max(count, this.#linesRead);
+      const [, subject, number] = report.exec(line) ?? [];
+      if (subject === "tool" || subject === "dep") this.lacking[subject].add(Number(number));
+      // Each of the two streams ends with the exit status.
+      else if (subject === "relay" || (subject && ++exits === 2)) return Number(number);
+      // A rotated log starts afresh, so an output is never taken for one that was already read.
+      else if (!subject && line && (isNew || line.startsWith("HYVE_"))) await this.#take(line);
+    }
+    signal.throwIfAborted();
+    return undefined;
+  }
+
+  #take(line: string): Promise<void> {
+    return this.output.stdout(new TextEncoder().encode(`${line}\n`)).catch((error: unknown) => {
+      const problem = problemOf(error);
+      throw new NotStored(problem.message, problem);
+    });
+  }
+}
+
+/** An output could not be stored. Reading the log again would skip it. */
+class NotStored extends HyveError {}

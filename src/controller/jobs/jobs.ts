@@ -1,0 +1,106 @@
+import { randomBytes } from "node:crypto";
+import { hasCode } from "../../kube/api_error.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { Emit } from "../../report/events.ts";
+import { pathOf } from "../names.ts";
+import { backoff, pause } from "../patience.ts";
+import type { CustomObject } from "../schemas.ts";
+import {
+  isFinished,
+  isQuery,
+  type Job,
+  jobManifest,
+  type JobPlan,
+  OWNER_LABEL,
+  secretManifest,
+} from "./job.ts";
+import { type Pod, standingOf } from "./pod.ts";
+
+/** The Jobs of one ClusterDefinition, in its namespace. */
+export class Jobs {
+  readonly #namespace: string;
+
+  constructor(
+    readonly client: KubeClient,
+    readonly owner: CustomObject,
+    /** Once it is aborted, the Jobs are the next leader's. */
+    readonly term: AbortSignal,
+  ) {
+    this.#namespace = owner.metadata.namespace;
+  }
+
+  find(name: string): Promise<Job | undefined> {
+    return this.client.get<Job>(pathOf("Job", this.#namespace, name));
+  }
+
+  async start(plan: Omit<JobPlan, "owner" | "secrets">, payload: object[]): Promise<Job> {
+    const post = <T>(kind: "Job" | "Secret", body: object): Promise<T> =>
+      this.client.request<T>("POST", pathOf(kind, this.#namespace), { body });
+    const secrets = payload.map(() => `${plan.name}-${randomBytes(3).toString("hex")}`);
+    this.term.throwIfAborted();
+    const job = await post<Job>("Job", jobManifest({ ...plan, owner: this.owner, secrets }));
+    await Promise.all(
+      secrets.map((name, at) => post("Secret", secretManifest(name, job, payload[at]!))),
+    );
+    this.term.throwIfAborted();
+    const path = pathOf("Job", this.#namespace, plan.name);
+    return await this.client.request<Job>("PATCH", path, { body: { spec: { suspend: false } } });
+  }
+
+  async podOf({ metadata }: Job): Promise<Pod | undefined> {
+    const query = { labelSelector: `batch.kubernetes.io/controller-uid=${metadata.uid}` };
+    return (await this.client.list<Pod>(pathOf("Pod", this.#namespace), { query })).items[0];
+  }
+
+  /** The latest warning about a Job or its pod, such as a quota's refusal or a failed mount. */
+  async latestWarning(name: string): Promise<{ reason: string; message: string } | undefined> {
+    const query = { fieldSelector: `involvedObject.name=${name},type=Warning` };
+    type Warning = { reason: string; message: string };
+    return (await this.client.list<Warning>(pathOf("Event", this.#namespace), { query })).items.at(
+      -1,
+    );
+  }
+
+  /** Kubernetes then removes its pod and Secrets. */
+  async remove({ metadata }: Job, propagationPolicy = "Background"): Promise<void> {
+    this.term.throwIfAborted();
+    const body = { propagationPolicy, preconditions: { uid: metadata.uid } };
+    await this.client.request("DELETE", pathOf("Job", this.#namespace, metadata.name), { body })
+      .catch((error: unknown) => {
+        if (!hasCode(error, 404, 409)) throw error;
+      });
+  }
+
+  /** Ends a script that is still running, and gives it its grace period. */
+  async stop(job: Job): Promise<void> {
+    await this.remove(job, "Foreground");
+    for (let tries = 1; tries < 40 && await this.#isRunning(job); tries++) await this.#rest(tries);
+  }
+
+  /**
+   * Removes every Job but the one to `keep`. An earlier controller may have left a delete, scale or
+   * hook running. That is waited for, so that it is neither cut short nor run twice at once.
+   */
+  async clear({ keep, emit }: { keep?: string; emit?: Emit }): Promise<void> {
+    const query = { labelSelector: `${OWNER_LABEL}=${this.owner.metadata.uid}` };
+    const { items } = await this.client.list<Job>(pathOf("Job", this.#namespace), { query });
+    for (const job of items.filter(({ metadata }) => metadata.name !== keep)) {
+      const mayBeAtWork = emit && !isQuery(job) && !isFinished(job);
+      for (let tries = 1; mayBeAtWork && await this.#isRunning(job); tries++) {
+        const message = `Waiting for the Job ${job.metadata.name}, which an earlier cycle started`;
+        if (tries === 1) emit({ type: "progress", message });
+        await this.#rest(tries);
+      }
+      await this.remove(job);
+    }
+  }
+
+  async #isRunning(job: Job): Promise<boolean> {
+    const pod = await this.podOf(job);
+    return pod !== undefined && standingOf(pod, "").is === "running";
+  }
+
+  #rest(tries: number): Promise<void> {
+    return pause(backoff(tries, 200, 2000), this.term);
+  }
+}

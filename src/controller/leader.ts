@@ -1,0 +1,184 @@
+import { once } from "node:events";
+import { canonicalJson } from "../model/hash.ts";
+import type { Emit, Outcome } from "../report/events.ts";
+import { conditionOf } from "./conditions.ts";
+import { Cycle, type CycleContext, type Memo } from "./cycle.ts";
+import { ENVIRONMENT_SECRET, FINALIZER, keyOf, pathOf } from "./names.ts";
+import { backoff, problemOf } from "./patience.ts";
+import { WorkQueue } from "./queue.ts";
+import type { CustomObject } from "./schemas.ts";
+import { SettingsLoader, type Surroundings } from "./settings.ts";
+import { watchObjects, type WatchOptions } from "./watch.ts";
+
+const FIRST_RETRY_MS = 5000;
+/** A cluster that is being made or removed is asked about at least this often. */
+const LONGEST_WAIT_MS = 60_000;
+
+export interface LeaderOptions {
+  concurrency: number;
+  intervalMs: number;
+  emit: Emit;
+  /** Called with `namespace/name` when an object has gone. */
+  onGone(key: string): void;
+}
+
+type Change = Parameters<WatchOptions["onChange"]>;
+
+/** The work of the replica that holds the Lease: it decides when each object gets a cycle. */
+export class Leader {
+  readonly #memos = new Map<string, Memo>();
+  readonly #queue: WorkQueue;
+  #context: CycleContext | undefined;
+
+  constructor(
+    private readonly surroundings: Surroundings,
+    private readonly options: LeaderOptions,
+  ) {
+    this.#queue = new WorkQueue(options.concurrency, (key) => this.#work(key));
+  }
+
+  /** Settles once `term` is aborted and every cycle has stopped. */
+  async lead(term: AbortSignal): Promise<void> {
+    const { surroundings } = this;
+    const { client, namespace } = surroundings.host;
+    const watch = (options: Omit<WatchOptions, "signal" | "emit">) =>
+      watchObjects(client, { ...options, signal: term, emit: this.options.emit });
+    const used = {
+      metadataOnly: true,
+      onChange: (...change: Change) => this.#usedChanged(...change),
+    };
+    const [definitions, configs] = await Promise.all([
+      watch({
+        path: pathOf("ClusterDefinition"),
+        onChange: (...change) => this.#changed(...change),
+      }),
+      watch({
+        path: pathOf("HyveConfig", namespace),
+        onChange: (...change) => isEdit(...change) && this.#reconsiderAll(),
+      }),
+      watch({ path: pathOf("Workflow"), ...used }),
+      watch({ path: pathOf("Resource"), ...used }),
+      watch({
+        path: pathOf("Secret"),
+        query: { fieldSelector: `metadata.name=${ENVIRONMENT_SECRET}` },
+        ...used,
+      }),
+    ]);
+    const settings = new SettingsLoader(surroundings, configs, term);
+    this.#context = { surroundings, settings, definitions, term };
+    this.#reconsiderAll();
+    if (!term.aborted) await once(term, "abort");
+    await this.#queue.close();
+  }
+
+  #reconsiderAll(): void {
+    // Loading reports on the HyveConfig, even when there is no cluster to need it.
+    this.#context?.settings.current().catch(() => {});
+    for (const [key, object] of this.#context?.definitions ?? []) {
+      this.#queue.add(key, isSettled(object) ? "routine" : "urgent");
+    }
+  }
+
+  #changed(...[before, now]: Change): void {
+    if (!this.#context) return;
+    const key = keyOf((now ?? before)!);
+    if (before && before.metadata.uid !== now?.metadata.uid) {
+      this.#queue.drop(key);
+      this.#memos.delete(key);
+      this.options.onGone(key);
+    }
+    if (now && isEdit(before, now)) {
+      this.#memos.get(key)?.posted.clear();
+      this.#queue.add(key, "urgent");
+    }
+    if (standing(before) === standing(now)) return;
+    // What it held back may now go on: clusters that need it, or that it kept from being deleted.
+    const { name, namespace } = (now ?? before)!.metadata;
+    for (const [other, { outcome, uses }] of this.#memosIn(namespace)) {
+      const needsIt = uses.has(`ClusterDefinition/${name}`) && now?.status?.observedGeneration;
+      const isHeld = outcome === "waiting" || outcome === "failed";
+      const mayGo = !now && this.#context.definitions.get(other)?.metadata.deletionTimestamp;
+      if (isHeld && (needsIt || mayGo)) this.#queue.add(other, "urgent");
+    }
+  }
+
+  #usedChanged(...[before, now]: Change): void {
+    const { kind, metadata } = (now ?? before)!;
+    for (const [key, { uses, outcome }] of this.#memosIn(metadata.namespace)) {
+      if (!uses.has(`${kind}/${metadata.name}`)) continue;
+      this.#queue.add(key, outcome === "failed" ? "urgent" : "routine");
+    }
+  }
+
+  #memosIn(namespace: string): [string, Memo][] {
+    return [...this.#memos].filter(([key]) => key.startsWith(`${namespace}/`));
+  }
+
+  async #work(key: string): Promise<void> {
+    const context = this.#context!;
+    const [namespace, name] = key.split("/");
+    const memo: Memo = this.#memos.get(key) ?? { streak: 0, uses: new Set(), posted: new Map() };
+    this.#memos.set(key, memo);
+    let object: CustomObject | undefined;
+    let outcome: Outcome = "failed";
+    try {
+      context.term.throwIfAborted();
+      // The watch may be behind our own last write, and a cycle must start from the stored state.
+      const path = pathOf("ClusterDefinition", namespace, name);
+      object = await this.surroundings.host.client.get<CustomObject>(path);
+      outcome = object && !isReleased(object)
+        ? await new Cycle(context, object, memo).run()
+        : "deleted";
+    } catch (error) {
+      if (context.term.aborted) return;
+      this.options.emit({ type: "error", cluster: key, ...problemOf(error) });
+    }
+    if (outcome === "deleted") {
+      this.#memos.delete(key);
+      return this.options.onGone(key);
+    }
+    memo.streak = outcome === memo.outcome ? memo.streak + 1 : 1;
+    memo.outcome = outcome;
+    const delayMs = Math.min(this.#delay(memo), untilExpiry(object));
+    this.#queue.addLater(key, outcome === "waiting" ? "urgent" : "routine", delayMs);
+  }
+
+  #delay({ outcome, streak }: Memo): number {
+    const { intervalMs } = this.options;
+    if (outcome === "failed") return backoff(streak, FIRST_RETRY_MS, intervalMs);
+    if (outcome === "waiting") {
+      return backoff(streak, FIRST_RETRY_MS, Math.min(intervalMs, LONGEST_WAIT_MS));
+    }
+    // Clusters that were applied together drift apart, rather than always falling due at once.
+    return intervalMs * (1 - Math.random() / 10);
+  }
+}
+
+/** Someone other than the controller has changed it, as opposed to its status or finalizer. */
+function isEdit(...[before, now]: Change): boolean {
+  const written = (object: CustomObject | undefined): string => {
+    const { uid, generation, deletionTimestamp, labels, annotations } = object?.metadata ?? {};
+    return canonicalJson({ uid, generation, deletionTimestamp, labels, annotations });
+  };
+  return written(before) !== written(now);
+}
+
+function standing(object: CustomObject | undefined): string {
+  const { status } = object ?? {};
+  return `${!!object} ${status?.observedGeneration} ${conditionOf(status, "Ready")?.status}`;
+}
+
+function isSettled({ metadata, status }: CustomObject): boolean {
+  const isReady = conditionOf(status, "Ready")?.status === "True";
+  return isReady && status?.observedGeneration === metadata.generation;
+}
+
+/** Deleted, and waiting only for other finalizers than ours. */
+function isReleased({ metadata }: CustomObject): boolean {
+  return !!metadata.deletionTimestamp && !metadata.finalizers?.includes(FINALIZER);
+}
+
+function untilExpiry(object: CustomObject | undefined): number {
+  const ms = Date.parse(String(object?.spec?.expiresAt)) - Date.now();
+  return ms > 0 ? ms : Infinity;
+}

@@ -1,0 +1,91 @@
+import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
+import { HyveError } from "../model/errors.ts";
+import { createMetrics, type Metrics, METRICS_CONTENT_TYPE } from "../report/metrics.ts";
+import { createReporter } from "../report/reporter.ts";
+import { systemReason } from "../system/files.ts";
+import { Host, type HostOptions } from "./host.ts";
+import { Leader } from "./leader.ts";
+import { Election } from "./lease.ts";
+import type { Surroundings } from "./settings.ts";
+
+export interface ControllerOptions extends Omit<HostOptions, "emit">, Omit<Surroundings, "host"> {
+  concurrency: number;
+  intervalMs: number;
+  leaseMs: number;
+  /** Where probes and metrics are served, if anywhere. */
+  listen?: { hostname: string; port: number };
+  signal: AbortSignal;
+}
+
+/** Runs one replica until `signal` is aborted. Jobs that are under way go on without it. */
+export async function runController(options: ControllerOptions): Promise<void> {
+  const metrics = createMetrics();
+  const listener: Surroundings["listener"] = (event) => {
+    metrics.record(event);
+    options.listener(event);
+  };
+  const { emit } = createReporter(listener);
+  await using host = await Host.open({ ...options, emit });
+  await host.requireInstalled();
+
+  const election = new Election(host.client, {
+    namespace: host.namespace,
+    identity: `${hostname()}_${randomBytes(4).toString("hex")}`,
+    durationMs: options.leaseMs,
+    emit,
+  });
+  await using server = options.listen && serveProbes(options.listen, election, metrics);
+  if (server) {
+    const { hostname, port } = server.addr;
+    emit({
+      type: "notice",
+      message: `Serving /healthz, /readyz and /metrics on ${hostname}:${port}`,
+    });
+  }
+
+  const cutOff = new AbortController();
+  host.client.ended.then(() => cutOff.abort());
+  await election.run(AbortSignal.any([options.signal, cutOff.signal]), async (term) => {
+    const leader = new Leader({ ...options, host, listener }, {
+      ...options,
+      emit,
+      onGone: metrics.forget,
+    });
+    await leader.lead(term);
+    metrics.retain([]);
+  });
+  if (!options.signal.aborted) throw new HyveError("The kubectl that reaches the host has ended");
+}
+
+function serveProbes(
+  address: NonNullable<ControllerOptions["listen"]>,
+  election: Election,
+  metrics: Metrics,
+): Deno.HttpServer<Deno.NetAddr> {
+  const answer = (request: Request): Response => {
+    switch (new URL(request.url).pathname) {
+      case "/healthz":
+        return new Response("ok\n");
+      case "/readyz":
+        if (election.isConnected) return new Response("ok\n");
+        return new Response("the API server does not answer\n", { status: 503 });
+      case "/metrics": {
+        const leader = "# HELP hyve_controller_leader 1 if this replica holds the Lease.\n" +
+          `# TYPE hyve_controller_leader gauge\nhyve_controller_leader ${
+            Number(election.isLeader)
+          }\n`;
+        const headers = { "content-type": METRICS_CONTENT_TYPE };
+        return new Response(metrics.text() + leader, { headers });
+      }
+      default:
+        return new Response("not found\n", { status: 404 });
+    }
+  };
+  try {
+    return Deno.serve({ ...address, onListen: () => {} }, answer);
+  } catch (error) {
+    const message = `Cannot listen on ${address.hostname}:${address.port}: ${systemReason(error)}`;
+    throw new HyveError(message, { hint: "Choose another address with --listen." });
+  }
+}

@@ -1,0 +1,68 @@
+import { dirname, join, relative, resolve } from "node:path";
+import * as z from "zod";
+import { readDocument } from "../input/document.ts";
+import { HyveError } from "../model/errors.ts";
+import { ifExists } from "../system/files.ts";
+
+const KUSTOMIZATION = /^(kustomization\.ya?ml|Kustomization)$/;
+const CHART_FILE = /^(Chart|requirements)\.(yaml|lock)$/;
+
+/**
+ * A chart or kustomization from git can lead Helm or kubectl to other directories: by a `file://`
+ * dependency, a base, or a link. This follows them all, and refuses any that leaves `boundary`.
+ */
+export async function confineDirectory(start: string, boundary: string): Promise<void> {
+  const inside = `${await Deno.realPath(boundary)}/`;
+  const top = await Deno.realPath(start);
+  const visited = new Set<string>();
+
+  async function follow(from: string, target: string): Promise<void> {
+    const path = await Deno.realPath(target).catch(() => undefined);
+    if (path === undefined) return;
+    if (!path.startsWith(inside)) {
+      throw new HyveError(`${relative(top, from)} refers to files outside its git repository`, {
+        hint: "Keep bases, dependencies and the targets of links in the same repository.",
+      });
+    }
+    if ((await Deno.stat(path)).isDirectory) await visit(path);
+  }
+
+  async function visit(directory: string): Promise<void> {
+    if (visited.has(directory)) return;
+    visited.add(directory);
+    for await (const { name, isDirectory, isSymlink } of Deno.readDir(directory)) {
+      const path = join(directory, name);
+      if (isDirectory || isSymlink) await follow(path, path);
+      if (isDirectory) continue;
+      for (const target of await directoriesNamedIn(path, name)) await follow(path, target);
+    }
+  }
+
+  await visit(top);
+}
+
+/** Files need no check: kustomize reads none outside a kustomization's own directory. */
+async function directoriesNamedIn(file: string, name: string): Promise<string[]> {
+  const isChart = CHART_FILE.test(name);
+  if (!isChart && !KUSTOMIZATION.test(name)) return [];
+  const document = await readDocument(file, name, z.unknown());
+  const named = isChart
+    ? textsIn(document).filter((text) => text.startsWith("file://")).map((url) => url.slice(7))
+    : listedPaths(document);
+  // Tools differ on whether ".." is taken before or after links, so both readings are checked.
+  const base = dirname(file);
+  const paths = named.flatMap((path) => [resolve(base, path), `${base}/${path}`]);
+  const stats = await Promise.all(paths.map((path) => ifExists(Deno.stat(path)).catch(() => {})));
+  return paths.filter((_, at) => stats[at]?.isDirectory);
+}
+
+/** Bases, components, generators and the like are all lists of text at the top level. */
+function listedPaths(kustomization: unknown): string[] {
+  const lists = Object.values(kustomization ?? {}).filter(Array.isArray);
+  return lists.flat().filter((item) => typeof item !== "object").map(String);
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
+}
