@@ -2,6 +2,7 @@ import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { problemsOf } from "../model/errors.ts";
+import { formatProblem } from "../report/problem.ts";
 import { pageFiles } from "./assets.ts";
 import { type Address, holdsToken, isOwnHost, isOwnOrigin } from "./guards.ts";
 import { type Route, ROUTES, type Services } from "./routes.ts";
@@ -53,7 +54,7 @@ export function createApp(services: Services, address: Address, token: string): 
   app.notFound((c) => c.json({ error: `There is no route ${c.req.path}; see /openapi.json` }, 404));
   app.onError((error, c) => {
     const status = error instanceof HTTPException ? error.status : 500;
-    return c.json({ error: problemsOf(error)[0].message }, status);
+    return c.json({ error: formatProblem(problemsOf(error)[0]).split("\n")[0] }, status);
   });
   return app;
 }

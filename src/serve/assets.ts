@@ -16,12 +16,13 @@ import icon from "./page/icon.svg" with { type: "text" };
 import index from "./page/index.html" with { type: "text" };
 import layoutStyle from "./page/layout.css" with { type: "text" };
 import live from "./page/live.ts" with { type: "text" };
+import log from "./page/log.ts" with { type: "text" };
 import main from "./page/main.ts" with { type: "text" };
 import navigation from "./page/navigation.ts" with { type: "text" };
 import themeStyle from "./page/theme.css" with { type: "text" };
 import words from "./page/words.ts" with { type: "text" };
 
-const SCRIPTS = { activity, api, dashboard, detail, dom, grid, live, main, navigation, words };
+const SCRIPTS = { activity, api, dashboard, detail, dom, grid, live, log, main, navigation, words };
 const STYLES = [themeStyle, layoutStyle, gridStyle, detailStyle, activityStyle];
 
 interface PageFile {

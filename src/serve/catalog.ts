@@ -1,15 +1,13 @@
-import { join } from "node:path";
 import { problemsOf } from "../model/errors.ts";
 import { loadPlugins } from "../plugin/loader.ts";
 import type { DefinitionSet } from "../reconcile/ports.ts";
 import { fileDefinitions } from "../repo/definitions.ts";
+import { listModules } from "../repo/modules.ts";
 import type { Repository } from "../repo/repository.ts";
 import { readTemplateFiles } from "../repo/templates.ts";
 import { loadWorkflow, workflowFiles } from "../repo/workflows.ts";
 import { createReporter } from "../report/reporter.ts";
-import { isLocal } from "../source/address.ts";
 import { readLock } from "../source/lock_file.ts";
-import { exists, ifExists } from "../system/files.ts";
 import type { Open } from "./run.ts";
 import type { ModuleView, TemplateView, WorkflowView } from "./schemas.ts";
 
@@ -53,22 +51,7 @@ export class Catalog {
   }
 
   async modules(): Promise<ModuleView[]> {
-    const repository = await this.#repository();
-    const views = new Map<string, ModuleView>();
-    const view = (source: string, version = "latest"): ModuleView => {
-      const remote = !isLocal(source) && !source.startsWith("plugin:");
-      const fresh = { source, version: remote ? version : undefined, clusters: [] };
-      return views.getOrInsert(remote ? `${source}@${version}` : source.replace(/\/+$/, ""), fresh);
-    };
-    for (const source of await localModules(repository.root)) view(source);
-    for (const [key, { sha256 }] of Object.entries((await readLock(repository.root)).modules)) {
-      const [, source = key, version] = key.match(/^(.*)@([^@]*)$/) ?? [];
-      if (sha256) view(source, version || undefined).sha256 = sha256;
-    }
-    for (const { name, driver } of (await fileDefinitions(repository).list()).clusters) {
-      if (driver) view(driver.source, driver.version).clusters.push(name);
-    }
-    return [...views.values()];
+    return await listModules(await this.#repository());
   }
 
   async #repository(): Promise<Repository> {
@@ -76,13 +59,4 @@ export class Catalog {
     await loadPlugins(repository.registry, repository.config.plugins, repository.sources);
     return repository;
   }
-}
-
-async function localModules(root: string): Promise<string[]> {
-  const entries = await ifExists(Array.fromAsync(Deno.readDir(join(root, "modules")))) ?? [];
-  const sources: string[] = [];
-  for (const source of entries.map(({ name }) => `./modules/${name}`).sort()) {
-    if (await exists(join(root, source, "module.yaml"))) sources.push(source);
-  }
-  return sources;
 }

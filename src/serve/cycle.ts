@@ -77,7 +77,10 @@ export class Cycle {
     if (outcome === "waiting" || outcome === "skipped") return { state: outcome, reason };
     const steps = this.plannedSteps.join(", ");
     if (steps) return { state: "drifted", reason: `would ${steps}` };
-    return { state: worst([...this.findings.values()].flat())?.state ?? "in-sync" };
+    const state = worst([...this.findings.values()].flat())?.state ?? "in-sync";
+    if (state === "in-sync") return { state };
+    const names = [...this.findings].filter(([, all]) => worst(all)?.state === state);
+    return { state, reason: `${state}: ${names.map(([name]) => name).join(", ")}` };
   }
 }
 

@@ -11,6 +11,8 @@ export interface HistoryLimits {
 }
 
 const LIMITS: HistoryLimits = { executions: 100, log: 4 << 20, allLogs: 16 << 20 };
+/** The diff of one bundle of CRDs must not push the rest of its run out of the log. */
+const LONGEST_ENTRY = 128 << 10;
 
 /** One run, from the moment that it is asked for. */
 export class Execution {
@@ -55,7 +57,13 @@ export class Execution {
       view.outcomes[event.outcome] = (view.outcomes[event.outcome] ?? 0) + 1;
     }
     const text = textLines(event).map((line) => line.text).join("\n");
-    const json = JSON.stringify({ seq: this.lastSeq + 1, ...event, text });
+    const entry = { seq: this.lastSeq + 1, ...event, text };
+    let json = JSON.stringify(entry);
+    if (json.length > LONGEST_ENTRY && "changes" in entry) {
+      const note = "The fields are too large for the log.";
+      const changes = entry.changes.map((change) => ({ ...change, fields: undefined, note }));
+      json = JSON.stringify({ ...entry, changes });
+    }
     this.#entries.push(json);
     this.#size += json.length;
   }

@@ -85,9 +85,11 @@ export class Reconciler {
       } else {
         const pollMs = Math.max(POLL.shortestMs, lookMs * POLL.timesTheLook);
         await this.#sleep(Math.min(pollMs, POLL.longestMs, nextRunAt(this.schedule) - now));
-        const start = performance.now();
+        const [start, queued] = [performance.now(), this.#queue.length];
         changed = await watcher.poll();
         lookMs = performance.now() - start;
+        // A request that came meanwhile may follow an edit that this look missed.
+        if (this.#queue.length > queued) changed ||= await watcher.poll();
       }
       if (changed) this.schedule = afterChange(this.schedule, Date.now());
     }

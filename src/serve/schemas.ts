@@ -165,8 +165,11 @@ export const moduleSchema = named(
   z.object({
     source: z.string(),
     version: z.string().optional(),
-    sha256: z.string().optional().describe("The digest in hyve.lock."),
-    clusters: z.array(z.string()).describe("Those that use it."),
+    state: z.enum(["locked", "not locked", "local", "plugin"]),
+    ref: z.string().optional(),
+    commit: z.string().optional(),
+    sha256: z.string().optional(),
+    usedBy: z.array(z.string()).describe("The files of the clusters and templates that use it."),
   }),
 );
 

@@ -34,7 +34,12 @@ export interface ServeOptions extends Address {
 /** Reconciles, and answers HTTP, until the signal is aborted. */
 export async function serve(options: ServeOptions): Promise<void> {
   const { root, host } = options;
-  const address = { host, allowedHosts: options.allowedHosts.map(checkHostName) };
+  const address = {
+    host,
+    allowedHosts: options.allowedHosts.map((name) => checkHost("--allow-host", name)),
+  };
+  // An unset variable in a script must not open the server to every address.
+  checkHost("--host", host);
   const openChecked: Open = async (reporter) => {
     const repository = await options.openRepository({ path: root, reporter, skipPlugins: true });
     checkConfig(repository.config, options);
@@ -112,8 +117,8 @@ function checkToken(value: string | undefined): string | undefined {
   });
 }
 
-function checkHostName(text: string): string {
+function checkHost(flag: string, text: string): string {
   const name = hostName(urlHost(text));
   if (name !== undefined) return name;
-  throw new HyveError(`Cannot use --allow-host ${text}: expected a name such as hyve.example.com`);
+  throw new HyveError(`Cannot use ${flag} "${text}": expected a host name or an IP address`);
 }

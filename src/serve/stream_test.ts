@@ -89,3 +89,19 @@ Deno.test("nothing is prepared for a client that does not read", async () => {
   assert.match(new TextDecoder().decode((await reader.read()).value), /^id: 1\n/);
   await reader.cancel();
 });
+
+Deno.test("a huge diff is logged without its fields, and costs no other entry", () => {
+  const history = new History();
+  const execution = start(history, 1);
+  const fields = [{ path: "spec", after: "x".repeat(5 << 20) }];
+  history.record(execution, {
+    v: 1,
+    time: "",
+    type: "resource.drifted",
+    dryRun: true,
+    reason: "config changed",
+    changes: [{ action: "create", kind: "Thing", name: "big", fields }],
+  });
+  const { entries, dropped } = execution.read(0);
+  assert.deepEqual([dropped, JSON.parse(entries[1]!).changes[0].name], [0, "big"]);
+});

@@ -1,4 +1,4 @@
-import { join, relative, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 
 /** Hyve's own files, which only a person changes. */
 const DEFINITION =
@@ -21,7 +21,7 @@ export class Watcher {
   /** What runs have asked to read, here or outside the repository. */
   readonly #files = new Set<string>();
   readonly #directories = new Set<string>();
-  #changedInLastRun = new Set<string>();
+  #writtenInLastRun = new Set<string>();
 
   /** `home` is never looked at, even when it is inside `root`. */
   constructor(private readonly root: string, private readonly home: string) {}
@@ -33,12 +33,14 @@ export class Watcher {
 
   /**
    * Whether someone else changed a file while a run went on. A file that the run read counts. Any
-   * other may be a script's product, and is taken for one if it changed in the run before too.
+   * other may be a script's product, and is taken for one if its directory saw the same in
+   * the run before.
    */
   async pollAfterRun(): Promise<boolean> {
-    const [before, changes] = [this.#changedInLastRun, await this.#changes()];
-    this.#changedInLastRun = new Set(changes);
-    return changes.some((path) => this.#isInput(path) || !before.has(path));
+    const changes = await this.#changes();
+    const before = this.#writtenInLastRun;
+    this.#writtenInLastRun = new Set(changes.filter((path) => !this.#isInput(path)).map(dirname));
+    return changes.some((path) => this.#isInput(path) || !before.has(dirname(path)));
   }
 
   /** Call it before the file is read. */

@@ -85,6 +85,7 @@ Deno.test("a file that a script writes in every run does not keep the runs comin
     return await it.watcher.pollAfterRun();
   };
   const noticed = [];
-  for (let run = 0; run < 3; run++) noticed.push(await runWriting("kubeconfig.yaml"));
+  for (let run = 0; run < 3; run++) noticed.push(await runWriting(`out/${run}.yaml`));
   assert.deepEqual(noticed, [true, false, false]);
+  for (let run = 0; run < 2; run++) assert.ok(await runWriting("clusters/dev.yaml"));
 });

@@ -80,7 +80,8 @@ Deno.test("the API shows drift, masks secrets, repairs on request, and keeps to 
   ]);
   assert.deepEqual(await server.get("/modules"), [{
     source: "./modules/cloud",
-    clusters: ["dev"],
+    state: "local",
+    usedBy: ["clusters/dev.yaml", "templates/small.yaml"],
   }]);
   const workflows: Json[] = await server.get("/workflows");
   assert.deepEqual(workflows.map((it) => [it.name, "error" in it]), [["hello", false], [
@@ -213,6 +214,8 @@ Deno.test("it says why it cannot serve, and takes its port from hyve.yaml", asyn
   assert.match(await refusal({ server: { auth } }), /forward auth is not offered/);
   assert.match(await refusal({ reconcile: { mode: "cicd" } }), /--path/);
   assert.match(await refusal({}, "--interval=0s"), /--interval 0s/);
+
+  assert.match(await refusal({}, "--host="), /--host ""/);
 
   const port = freePort();
   await box.write({ "hyve.yaml": { server: { port, auth: { mode: "none" } } } });

@@ -66,6 +66,7 @@ Deno.test("the page follows a fleet live", async (t) => {
   });
 
   await t.step("logs stay text, and a past run can be read", async () => {
+    await shows(page.getByRole("log"), /would apply[^]*applying/);
     await shows(page.getByRole("log"), /status: <img src="x" id="injected">/);
     assert.equal(await page.locator("#injected").count(), 0);
     await page.getByRole("button", { name: /at start/ }).click();

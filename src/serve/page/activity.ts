@@ -2,33 +2,22 @@ import { h, type VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { ExecutionView } from "../schemas.ts";
 import { moveFocus, tags } from "./dom.ts";
-import type { Log } from "./live.ts";
-import { badge, clock, duration, plural } from "./words.ts";
+import { linesOf, type Log } from "./log.ts";
+import { badge, clock, describeRun, duration } from "./words.ts";
 
 const { button, div, h2, li, ol, p, section, span, time } = tags;
-
-const TRIGGERS: Record<ExecutionView["trigger"], string> = {
-  start: "at start",
-  interval: "on the interval",
-  change: "files changed",
-  retry: "retry",
-  revisit: "revisit",
-  request: "on request",
-};
 
 interface Props {
   executions: ExecutionView[];
   log?: Log;
   /** The open cluster, to which the log is narrowed. */
   cluster?: string;
-  /** The reader chose this run, so newer ones do not replace it. */
-  pinned: boolean;
   onPick(run?: string): void;
 }
 
-export function Activity({ executions, log, cluster, pinned, onPick }: Props): VNode {
+export function Activity({ executions, log, cluster, onPick }: Props): VNode {
   const shown = executions.find(({ id }) => id === log?.run);
-  const about = shown && `${describe(shown)}, ${clock(shown.startedAt ?? shown.queuedAt)}`;
+  const pinned = log?.pinned;
   return div(
     "activity",
     section(
@@ -41,10 +30,10 @@ export function Activity({ executions, log, cluster, pinned, onPick }: Props): V
       div(
         "bar",
         h2({}, pinned ? "Log" : "Live log"),
-        span("muted", about, cluster && ` · only ${cluster}`),
+        span("muted", cluster && `only ${cluster}`),
         pinned && button({ onClick: () => onPick() }, "Follow the latest"),
       ),
-      log && h(Lines, { key: log.run, log, cluster }),
+      log && h(Lines, { key: pinned ? log.run : "live", log, cluster }),
     ),
   );
 }
@@ -62,18 +51,11 @@ function runItem(run: ExecutionView, current: boolean, onPick: (run: string) => 
         onClick: () => onPick(id),
       },
       time({ class: "muted", dateTime: run.queuedAt }, clock(startedAt ?? run.queuedAt)),
-      span({ class: "what", title: describe(run) }, describe(run)),
+      span({ class: "what", title: describeRun(run) }, describeRun(run)),
       result(run),
       span("muted took", took),
     ),
   );
-}
-
-function describe({ dryRun, clusters, trigger }: ExecutionView): string {
-  const which = clusters?.length === 1
-    ? clusters[0]
-    : clusters && plural(clusters.length, "cluster");
-  return `${dryRun ? "Check" : "Reconcile"}${which ? ` ${which}` : ""} · ${TRIGGERS[trigger]}`;
 }
 
 function result({ status, dryRun, outcomes }: ExecutionView): VNode {
@@ -96,7 +78,6 @@ function Lines({ log, cluster }: { log: Log; cluster?: string }): VNode {
     if (atEnd.current) box.current?.scrollTo(0, box.current.scrollHeight);
   }, [log, cluster]);
 
-  const entries = log.entries.filter((entry) => !cluster || (entry.cluster ?? cluster) === cluster);
   return div(
     {
       ref: box,
@@ -108,9 +89,9 @@ function Lines({ log, cluster }: { log: Log; cluster?: string }): VNode {
         atEnd.current = scrollTop + clientHeight >= scrollHeight - 8;
       },
     },
-    log.cut && p("muted", "Earlier lines are not shown."),
-    entries.map(({ seq, time: at, type, text }) =>
-      div({ key: seq, "data-type": type }, time({ dateTime: at }, clock(at)), span({}, text))
+    log.cut && p("muted", "Some earlier lines are not shown."),
+    linesOf(log, cluster).map(({ key, time: at, type, text }) =>
+      div({ key, "data-type": type }, time({ dateTime: at }, clock(at)), span({}, text))
     ),
   );
 }

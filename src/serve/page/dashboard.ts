@@ -8,7 +8,7 @@ import { tags } from "./dom.ts";
 import { focusRow, Grid } from "./grid.ts";
 import type { Focus, Snapshot } from "./live.ts";
 import { useShortcuts } from "./navigation.ts";
-import { duration, type State, STATES, when } from "./words.ts";
+import { due, duration, type State, STATES } from "./words.ts";
 
 const { b, button, div, h1, header, img, input, main, p, section, span } = tags;
 
@@ -78,7 +78,6 @@ export function Dashboard({ snapshot, offline, focus, setFocus, refresh }: Props
         executions,
         log,
         cluster: open?.name,
-        pinned: focus.run === log?.run,
         onPick: (run?: string) => setFocus({ run }),
       }),
     ),
@@ -93,7 +92,7 @@ function pulse({ status, executions }: Snapshot, offline: boolean): VNode {
   const busy = executions.findLast(({ finishedAt }) => !finishedAt);
   if (busy) return p("pulse busy", busy.dryRun ? "Checking…" : "Reconciling…");
   const every = ` · every ${duration(status.intervalMs)}`;
-  return p("pulse", span({}, "Next run ", when(status.nextRunAt), every));
+  return p("pulse", span({}, "Next run ", due(status.nextRunAt), every));
 }
 
 function filters(clusters: ClusterView[], filter: Filter, set: (filter: Filter) => void): VNode {

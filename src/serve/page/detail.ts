@@ -1,11 +1,12 @@
 import type { ComponentChild, VNode } from "preact";
 import type { ClusterView, DiffView, ProblemView } from "../schemas.ts";
 import { tags } from "./dom.ts";
-import { badge, plural, when } from "./words.ts";
+import { badge, due, plural, when } from "./words.ts";
 
-const { aside, b, button, dd, details, div, dl, dt, h2, h3, li, p, pre, span, summary, ul } = tags;
+const { aside, b, button, dd, details, div, dl, dt, h2, h3, li, pre, span, summary, ul } = tags;
 
 const MAX_DIFF_LINES = 1000;
+const MAX_INDENT = 32;
 const MARKS = { "+": "added", "-": "removed", "~": "changed", "!": "remark", " ": "" };
 
 export function detail(
@@ -13,19 +14,16 @@ export function detail(
   diff: DiffView | undefined,
   { buttons, close }: { buttons: VNode; close(): void },
 ): VNode {
-  const { name, state, reason, problems, resources } = cluster;
+  const { name, state, problems, resources } = cluster;
   return aside(
     { class: "detail", "aria-label": `Cluster ${name}` },
     div(
       "bar",
-      h2({ title: name }, name),
-      badge(state),
-      buttons,
+      div("heading", h2({}, name), badge(state), buttons),
       button({ class: "close", "aria-label": "Close", title: "Close (Esc)", onClick: close }, "×"),
     ),
     div(
       { class: "body", key: name, tabIndex: 0 },
-      state !== "failed" && reason && p("reason", reason),
       problemList(problems),
       facts(cluster),
       diff && diff.resources.length > 0 && [h3({}, "Differences"), diff.resources.map(difference)],
@@ -81,9 +79,10 @@ function facts(cluster: ClusterView): VNode {
   const backOff = failures > 0 && `, after ${plural(failures, "failure")}`;
   const rows: Record<string, ComponentChild> = {
     Status: cluster.status,
+    Note: cluster.state !== "failed" && cluster.reason,
     Region: cluster.region,
     Checked: checkedAt && when(checkedAt),
-    "Next run": activity ? `${activity}…` : span({}, when(nextRunAt), backOff),
+    "Next run": activity ? `${activity}…` : span({}, due(nextRunAt), backOff),
     Driver: cluster.driver,
     File: cluster.file,
     Labels: Object.entries(cluster.labels).map((pair) => pair.join("=")).join(", "),
@@ -100,8 +99,19 @@ function difference({ name, state, reason, applied, lines }: DiffView["resources
     div("title", b({}, name), span("muted", reason), badge(state, applied ? "applied" : undefined)),
     lines.length > 0 && pre(
       {},
-      lines.slice(0, MAX_DIFF_LINES).map(({ mark, text }) => div(MARKS[mark], `${mark} ${text}`)),
+      lines.slice(0, MAX_DIFF_LINES).map(diffLine),
       hidden > 0 && div("muted", `${plural(hidden, "more line")}: see hyve diff`),
     ),
+  );
+}
+
+/** Mark, indent and text stand apart, so that a long line wraps under its own beginning. */
+function diffLine({ mark, text }: DiffView["resources"][number]["lines"][number]): VNode {
+  const words = text.trimStart();
+  const indent = text.slice(0, text.length - words.length);
+  return div(
+    `${MARKS[mark]} ${indent ? "" : "object"}`,
+    span("mark", `${mark} ${indent.slice(0, MAX_INDENT)}`),
+    span({}, words),
   );
 }

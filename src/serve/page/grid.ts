@@ -84,9 +84,16 @@ export function focusRow(name?: string): void {
 }
 
 function chooseColumns(clusters: ClusterView[]): { columns: string[]; hasOthers: boolean } {
-  const byName = Map.groupBy(clusters.flatMap(({ resources }) => resources), ({ name }) => name);
+  const places = clusters.flatMap(({ resources }) =>
+    resources.map(({ name }, at) => ({ name, at }))
+  );
+  const byName = Map.groupBy(places, ({ name }) => name);
   const least = byName.size <= FEW_RESOURCES ? 1 : Math.max(2, clusters.length / 5);
-  const columns = [...byName].filter(([, uses]) => uses.length >= least).map(([name]) => name);
+  // As near as may be to the order in which clusters list them.
+  const place = (name: string): number =>
+    byName.get(name)!.reduce((sum, { at }, _, uses) => sum + at / uses.length, 0);
+  const columns = [...byName].filter(([, uses]) => uses.length >= least).map(([name]) => name)
+    .sort((a, b) => place(a) - place(b));
   return { columns, hasOthers: columns.length < byName.size };
 }
 

@@ -1,31 +1,16 @@
 // Keeps a copy of what the server knows.
 import { useEffect, useRef, useState } from "preact/hooks";
-import type {
-  ClusterView,
-  DiffView,
-  ExecutionView,
-  LogEntry,
-  LogView,
-  StatusView,
-} from "../schemas.ts";
+import type { ClusterView, DiffView, ExecutionView, StatusView } from "../schemas.ts";
 import { ApiError, get, getIfFound, listen } from "./api.ts";
+import { type Log, updateLog } from "./log.ts";
 
 /** However fast events come, the page is drawn no more often than this. */
 const PAUSE_MS = 250;
-const MAX_LOG_ENTRIES = 2000;
 
 /** What the reader has opened. Without a run, the log follows the latest. */
 export interface Focus {
   cluster?: string;
   run?: string;
-}
-
-export interface Log {
-  run: string;
-  entries: LogEntry[];
-  next: number;
-  /** Earlier entries are not here. */
-  cut: boolean;
 }
 
 export interface Snapshot {
@@ -70,27 +55,13 @@ export function useLive(focus: Focus): Live {
 async function load({ cluster, run }: Focus, log: Log | undefined): Promise<Snapshot> {
   // First, so that a run is never shown as finished beside the grid from before it.
   const executions = await get<ExecutionView[]>("executions");
-  const shown = executions.find(({ id }) => id === run) ??
-    executions.find(({ status }) => status !== "queued");
   const [status, clusters, diff, newLog] = await Promise.all([
     get<StatusView>("status"),
     get<ClusterView[]>("clusters"),
     cluster ? getIfFound<DiffView>(`clusters/${encodeURIComponent(cluster)}/diff`) : undefined,
-    shown && extendLog(log?.run === shown.id ? log : emptyLog(shown.id)),
+    updateLog(log, executions, run),
   ]);
   return { status, clusters, executions, diff, log: newLog };
-}
-
-function emptyLog(run: string): Log {
-  return { run, entries: [], next: 0, cut: false };
-}
-
-async function extendLog(log: Log): Promise<Log> {
-  const more = await getIfFound<LogView>(`executions/${log.run}/logs?since=${log.next}`);
-  if (!more || more.next === log.next) return log;
-  const entries = [...log.entries, ...more.entries.filter(({ text }) => text)];
-  const cut = log.cut || more.dropped > 0 || entries.length > MAX_LOG_ENTRIES;
-  return { run: log.run, entries: entries.slice(-MAX_LOG_ENTRIES), next: more.next, cut };
 }
 
 /** Calls that come while `work` is under way are merged into one more. */
