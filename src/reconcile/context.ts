@@ -2,6 +2,7 @@
 import { join, resolve } from "node:path";
 import { expand } from "../input/expand.ts";
 import { parseObjects, parseYaml } from "../input/manifests.ts";
+import type { CompareOptions } from "../kube/contract.ts";
 import type { ResourceEntry } from "../model/cluster.ts";
 import { HyveError } from "../model/errors.ts";
 import { secretValues } from "../model/objects.ts";
@@ -30,12 +31,23 @@ export interface Surroundings {
   /** Namespaces and CRDs that are applied before its objects. */
   expected: readonly KubeObject[];
   verifyCreates: boolean;
+  /** An earlier entry may yet repair a webhook that does not answer, so none is waited for. */
+  readingAhead?: boolean;
 }
 
 export const ALONE: Surroundings = { declared: [], expected: [], verifyCreates: false };
 
 export function timeoutOf(subject: Subject, site: Site): number {
   return subject.timeoutMs ?? site.run.planner.settings.timeouts.resource;
+}
+
+export function compareOptions(
+  subject: Subject,
+  site: Site,
+  { expected, verifyCreates, readingAhead }: Surroundings,
+): Omit<CompareOptions, "foreign"> {
+  const timeoutMs = readingAhead ? 0 : timeoutOf(subject, site);
+  return { ignore: subject.ignore, expected, verifyCreates, timeoutMs };
 }
 
 export function concealSecrets(objects: KubeObject[], site: Site): KubeObject[] {
@@ -142,11 +154,8 @@ function readsFor(subject: Subject, link: ReadLink, around: Surroundings): KubeR
       const reader = await link.reader();
       const located = await reader.locate(objects, namespace, [...around.declared, ...objects]);
       return await reader.compare(located, {
-        ignore: subject.ignore,
-        verifyCreates: around.verifyCreates,
-        expected: around.expected,
+        ...compareOptions(subject, link.site, around),
         foreign: true,
-        timeoutMs: timeoutOf(subject, link.site),
       });
     },
   };

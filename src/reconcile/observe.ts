@@ -6,7 +6,7 @@ import { canonicalJson, sha256 } from "../model/hash.ts";
 import { identity, isNamespace, isRecord, isSecret, refOf } from "../model/objects.ts";
 import type { Change, Comparison, Json, KubeObject, Plan, Reader } from "../plugin/mod.ts";
 import type { Kind } from "../plugin/registry.ts";
-import { ALONE, concealSecrets, readerFor, type Surroundings, timeoutOf } from "./context.ts";
+import { ALONE, compareOptions, concealSecrets, readerFor, type Surroundings } from "./context.ts";
 import { Footprint } from "./footprint.ts";
 import { heldBy } from "./inventory.ts";
 import type { ReadLink } from "./link.ts";
@@ -105,11 +105,8 @@ export class Observer {
     const located = await reader.locate(objects, namespace, [...around.declared, ...objects]);
     this.footprint.read(located.map(refOf));
     const comparisons = await reader.compare(located, {
-      ignore: entry.ignore,
-      verifyCreates: around.verifyCreates,
-      expected: around.expected,
+      ...compareOptions(entry, link.site, around),
       foreign: false,
-      timeoutMs: timeoutOf(entry, link.site),
     });
     return {
       hash,

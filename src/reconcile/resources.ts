@@ -1,8 +1,8 @@
 import type { Kubeconfig } from "../kube/contract.ts";
 import type { ResourceEntry } from "../model/cluster.ts";
 import { attempt, explain, forResource, Interrupted } from "../model/errors.ts";
-import { isCrd, isNamespace, refOf } from "../model/objects.ts";
-import type { Change, KubeObject, ObjectRef } from "../plugin/mod.ts";
+import { isCrd, isNamespace } from "../model/objects.ts";
+import type { KubeObject, ObjectRef } from "../plugin/mod.ts";
 import { scoped } from "../report/events.ts";
 import type { Surroundings } from "./context.ts";
 import { Declared } from "./declared.ts";
@@ -31,12 +31,6 @@ export async function reconcileResources(
   }
 }
 
-/** An entry as it was last looked at. */
-interface Look {
-  observer: Observer;
-  result: Promise<Observation>;
-}
-
 class ResourceLoop {
   readonly #site: Site;
   readonly #entries: ResourceEntry[];
@@ -44,8 +38,9 @@ class ResourceLoop {
   readonly #seen = new Map<ResourceEntry, Observation>();
   /** What this cycle has applied so far, or in a dry run would have. */
   readonly #applied: Observation[] = [];
+  readonly #written: ObjectRef[] = [];
   #declared = new Declared([]);
-  #rendered: KubeObject[] = [];
+  #crds: KubeObject[] = [];
 
   constructor(private readonly link: Link, private readonly effects: Effects) {
     this.#site = link.site;
@@ -56,9 +51,9 @@ class ResourceLoop {
     const { reporter, run: { planner } } = this.#site;
     const { dryRun } = this.effects;
     let unchanged = 0;
-    for (const look of await this.#readAhead()) {
+    for (const observer of await this.#readAhead()) {
       planner.signal.throwIfAborted();
-      const result = await forResource(look.observer.entry.name, () => this.#settle(look));
+      const result = await forResource(observer.entry.name, () => this.#settle(observer));
       if (result === "unchanged") unchanged++;
     }
     // An entry that could not be read may declare anything.
@@ -71,33 +66,34 @@ class ResourceLoop {
   }
 
   /** Looks at all entries at once, which finds a conflict between two before either is written. */
-  async #readAhead(): Promise<Look[]> {
+  async #readAhead(): Promise<Observer[]> {
     const observers = this.#entries.map((entry) => new Observer(entry, this.link));
     const renderings = await Promise.all(
       observers.map((observer) => observer.render().then((it) => it?.objects ?? [], () => [])),
     );
-    this.#rendered = renderings.flat();
+    this.#crds = renderings.flat().filter(isCrd);
     const earlier: KubeObject[] = [];
     const looks = observers.map((observer, at) => {
-      const result = observer.observe(this.#surroundings([...earlier]));
+      const around = { ...this.#surroundings([...earlier]), readingAhead: true };
       earlier.push(
         ...renderings[at]!.filter((object) => this.effects.dryRun || isContainer(object)),
       );
-      return { observer, result };
+      return observer.observe(around);
     });
-    for (const outcome of await Promise.allSettled(looks.map(({ result }) => result))) {
-      if (outcome.status === "fulfilled") this.#seen.set(outcome.value.entry, outcome.value);
+    // One that fails is looked at again in its turn, and reported then.
+    for (const look of await Promise.allSettled(looks)) {
+      if (look.status === "fulfilled") this.#seen.set(look.value.entry, look.value);
     }
     this.#declared = new Declared([...this.#seen.values()]);
-    return looks;
+    return observers;
   }
 
-  async #settle(look: Look): Promise<"unchanged" | "drifted"> {
+  async #settle(first: Observer): Promise<"unchanged" | "drifted"> {
     const site = this.#site;
-    const { entry } = look.observer;
+    const { entry } = first;
     const { emit } = scoped(site.reporter, { resource: entry.name });
     const { dryRun } = this.effects;
-    const seen = await this.#current(look);
+    const seen = this.#isStale(first) ? await this.#lookAgain(entry) : this.#seen.get(entry);
     const held = heldBy(site.state, entry.name);
     if (!seen) {
       emit({ type: "resource.drifted", dryRun, reason: "config changed", changes: [] });
@@ -116,16 +112,13 @@ class ResourceLoop {
       await this.effects.apply(seen, this.link);
     });
     this.#applied.push(seen);
+    for (const change of seen.changes) this.#written.push({ apiVersion: "", ...change });
     if (!dryRun) emit({ type: "resource.applied" });
     return "drifted";
   }
 
   /** How the entry stands now that those before it are applied; unknown only in a dry run. */
-  async #current(look: Look): Promise<Observation | undefined> {
-    const { entry } = look.observer;
-    if (!this.#isStale(look)) {
-      return await look.result.catch((error) => this.#excuse(look.observer, error));
-    }
+  async #lookAgain(entry: ResourceEntry): Promise<Observation | undefined> {
     const observer = new Observer(entry, this.link);
     const planned = this.effects.dryRun
       ? this.#applied.flatMap((it) => [...it.namespaces, ...it.objects])
@@ -138,20 +131,20 @@ class ResourceLoop {
     return seen;
   }
 
-  #isStale({ observer: { entry, footprint } }: Look): boolean {
-    if (this.#applied.length === 0) return false;
+  #isStale({ entry, footprint }: Observer): boolean {
     const seen = this.#seen.get(entry);
-    if (!seen || seen.refusals.length > 0) return true;
-    const namespaces = this.#applied.flatMap((it) => it.namespaces).map(refOf);
+    if (!seen) return true;
+    if (this.#applied.length === 0) return false;
+    if (seen.refusals.length > 0) return true;
     if (this.effects.dryRun) {
       // Nothing has changed, but more is now known to be on its way.
-      const releasesOne = this.#applied.some(({ plan, objects }) =>
-        plan && objects.some(isContainer)
-      );
-      return seen.changes.length > 0 && (releasesOne || namespaces.length > 0);
+      return seen.changes.length > 0 &&
+        this.#applied.some(({ plan, objects, namespaces }) =>
+          namespaces.length > 0 || (plan && objects.some(isContainer))
+        );
     }
     return this.#applied.some(({ plan }) => plan) ||
-      footprint.isAffectedBy([...namespaces, ...this.#plannedChanges()]);
+      footprint.isAffectedBy(this.#written);
   }
 
   /** A dry run skips hooks and writes, so it cannot hold against an entry what those may provide. */
@@ -159,25 +152,17 @@ class ResourceLoop {
     const { cluster: { hooks }, state, imagined, reporter } = this.#site;
     const hooksSkipped = (imagined || state.owedHooks?.includes("onCreate")) &&
       hooks.onCreate.length + hooks.beforeCreate.length > 0;
-    const readsWhatIsPlanned = this.#plannedChanges().some((ref) => footprint.fetched(ref));
-    if (
-      !this.effects.dryRun || error instanceof Interrupted || !(hooksSkipped || readsWhatIsPlanned)
-    ) throw error;
+    const readsWhatIsPlanned = this.#written.some((ref) => footprint.fetched(ref));
+    const isExcused = this.effects.dryRun && (hooksSkipped || readsWhatIsPlanned);
+    if (!isExcused || error instanceof Interrupted) throw error;
     const { problem } = explain("Not verified, since it may need what comes before it", error);
     reporter.emit({ type: "warning", resource: entry.name, ...problem });
     return undefined;
   }
 
-  #plannedChanges(): ObjectRef[] {
-    return this.#applied.flatMap(({ changes }) => changes).map((change: Change) => ({
-      apiVersion: "",
-      ...change,
-    }));
-  }
-
   #surroundings(expected: KubeObject[]): Surroundings {
     const released = this.#applied.flatMap(({ plan, objects }) => plan ? objects : []);
-    const declared = [...this.#rendered, ...released].filter(isCrd);
+    const declared = [...this.#crds, ...released.filter(isCrd)];
     return { declared, expected, verifyCreates: this.effects.dryRun };
   }
 }
