@@ -220,10 +220,11 @@ Deno.test("a repair that does not hold is reported", async () => {
   await declare(box);
   await box.ok(["reconcile"]);
   await box.api("PATCH", core(box, "configmaps", "app"), { data: { colour: "pink" } });
-  // Stands for a controller that writes its own value back after every change.
-  const undo = `kubectl() { "$HYVE_TOOLS/bin/kubectl" "$@"; }
-kubectl "$@" && kubectl patch configmap app -p '{"data":{"colour":"pink"}}'`;
+  // These writes are lost, as when a controller puts its own value back at once.
   await box.program("helm", `[ "$1" = rollback ] || exec "$HYVE_TOOLS/bin/helm" "$@"`);
-  await box.program("kubectl", `[ "$1" = patch ] || exec "$HYVE_TOOLS/bin/kubectl" "$@"\n${undo}`);
-  assert.match((await box.hyve(["reconcile"])).stderr, /still differs.*ConfigMap/is);
+  await box.program("kubectl", `[ "$1" = patch ] || exec "$HYVE_TOOLS/bin/kubectl" "$@"`);
+  assert.match(
+    (await box.hyve(["reconcile"])).stderr,
+    /did not hold.*ConfigMap \S+\/app data\.colour/,
+  );
 });

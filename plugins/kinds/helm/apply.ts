@@ -40,8 +40,12 @@ export async function applyRelease(
   const env = environment(ctx.cacheDirectory);
   const drifted = work.history.installed ? work.stored.filter(wasEdited) : [];
   // The server would refuse Helm as it refused the dry run.
-  const stuck = drifted.filter(({ rejected }) => rejected);
-  if (work.repair) await patch(stuck, env, writer);
+  const refused = work.comparisons.filter(({ rejected }) => rejected).map(({ uid }) => uid);
+  await patch(
+    drifted.filter(({ uid, rejected }) => rejected && refused.includes(uid)),
+    env,
+    writer,
+  );
 
   const keptLiveValues = work.comparisons.some(hasIgnoredValues);
   await runHelm(work, keptLiveValues, ctx, writer);

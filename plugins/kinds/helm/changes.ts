@@ -26,7 +26,8 @@ export function upgradeChanges(
     before.filter(({ uid }) => uid).map(({ object }) => [keyOf(object), object]),
   );
   const changes = after.flatMap((comparison): Change[] => {
-    const { object } = comparison;
+    const { object, rejected } = comparison;
+    if (rejected) ctx.warn(`Helm may fail, since the server refuses a dry run of ${rejected}`);
     const [change] = changesOf([comparison], ctx);
     const shown = change?.fields ?? [];
     const removed = removedFields(live.get(keyOf(object)), object)

@@ -118,11 +118,11 @@ async function missingDependencies(
   const missing = declared.filter(({ name }) => !vendored.includes(name));
   const locked = listed(read("Chart.lock"), read("requirements.lock"));
   if (missing.length === 0 || locked.length === 0) return missing;
-  const { satisfies } = await import("semver");
+  const { default: semver } = await import("semver");
   return missing.map((wanted) => {
     const range = wanted.version.replaceAll(",", " ");
     return locked.find(({ name, repository, version }) =>
-      name === wanted.name && repository === wanted.repository && satisfies(version, range)
+      name === wanted.name && repository === wanted.repository && semver.satisfies(version, range)
     ) ?? wanted;
   });
 }
