@@ -1,0 +1,70 @@
+import assert from "node:assert/strict";
+import { driftReason, intended } from "./inventory.ts";
+
+const ref = (name) => ({ apiVersion: "v1", kind: "ConfigMap", namespace: "n", name });
+const object = (name) => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  metadata: { namespace: "n", name },
+});
+const uids = (byName) =>
+  new Map(Object.entries(byName).map(([name, uid]) => [`/ConfigMap/n/${name}`, uid]));
+const update = (
+  manager,
+) => [{ action: "update", ...ref("a"), fields: [{ path: "data.k", manager }] }];
+
+const held = { kind: "source", sourceSHA256: "h", objects: [{ ...ref("a"), uid: "1" }] };
+const seen = {
+  entry: { name: "web", kind: "source" },
+  hash: "h",
+  objects: [object("a")],
+  uids: uids({ a: "1" }),
+  changes: [],
+};
+
+Deno.test("the reason for an apply names whose change it was", () => {
+  const table = [
+    ["as recorded", {}, held, undefined],
+    ["never applied", {}, undefined, "config changed"],
+    ["a new hash", { hash: "new", changes: update(undefined) }, held, "config changed"],
+    ["a hand edit", { changes: update("kubectl") }, held, "live drift"],
+    ["both", { hash: "new", changes: update("kubectl") }, held, "config changed + live drift"],
+    ["made anew by someone", { uids: uids({ a: "2" }) }, held, "live drift"],
+    ["cut short", {}, { ...held, unfinished: true }, "live drift"],
+    [
+      "an object that is not yet tracked",
+      { objects: [object("a"), object("b")] },
+      held,
+      "config changed",
+    ],
+    ["the Go program's record", {}, { sourceSHA256: "sha256:h", objects: [ref("a")] }, undefined],
+  ];
+  for (const [name, difference, record, reason] of table) {
+    assert.equal(driftReason({ ...seen, ...difference }, record), reason, name);
+  }
+});
+
+Deno.test("the intent keeps what left, and claims nothing that is not yet written", () => {
+  const next = {
+    ...seen,
+    hash: "new",
+    objects: [object("b"), object("theirs")],
+    uids: uids({ theirs: "9" }),
+  };
+  const { objects, sourceSHA256, unfinished } = intended(next, held);
+  assert.deepEqual(objects, [held.objects[0], { ...ref("b"), pending: true }, {
+    ...ref("theirs"),
+    pending: true,
+  }]);
+  assert.deepEqual([sourceSHA256, unfinished], ["h", true]);
+});
+
+Deno.test("a managed entry whose id changes keeps the old receipt", () => {
+  const old = { kind: "dns", id: "old", receipt: { host: "old" }, objects: [] };
+  const plan = { id: "new", receipt: { host: "new" } };
+  const next = intended({ ...seen, entry: { kind: "dns" }, objects: [], plan }, {
+    ...old,
+    sourceSHA256: "h",
+  });
+  assert.deepEqual([next.receipt, next.replaced], [{ host: "new" }, [old]]);
+});

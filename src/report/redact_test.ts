@@ -1,0 +1,64 @@
+import assert from "node:assert/strict";
+import * as fc from "fast-check";
+import { createReporter } from "./reporter.ts";
+
+function redacted(secrets, event) {
+  const events = [];
+  const reporter = createReporter((event) => events.push(event));
+  for (const secret of secrets) reporter.conceal(secret);
+  reporter.emit(event);
+  return events[0];
+}
+
+const logged = (secrets, line) => redacted(secrets, { type: "log", step: "create", line }).line;
+
+Deno.test("a secret is hidden however it is spelled", () => {
+  const secret = 'first "line" <1>\nsecond line';
+  const spellings = [
+    secret,
+    btoa(secret),
+    btoa(`${secret}\n`),
+    JSON.stringify(secret),
+    encodeURIComponent(secret),
+    "second line",
+  ];
+  for (const spelling of spellings) {
+    assert.match(logged([secret], `got ${spelling}.`), /^got "?\*\*\*.{0,4}\.$/, spelling);
+  }
+  assert.equal(logged(["abcdefgh", "efghijkl"], "abcdefghijkl"), "***");
+});
+
+Deno.test("a short secret garbles neither our words nor names, and is hidden where others quote it", () => {
+  const event = {
+    type: "error",
+    cluster: "c1",
+    resource: "1",
+    message: "exit status 1",
+    detail: `v1: value "1" of 100`,
+  };
+  const { v, cluster, resource, message, detail } = redacted(["1"], event);
+  assert.deepEqual([v, cluster, resource, message, detail], [
+    1,
+    "c1",
+    "1",
+    "exit status 1",
+    `v1: value "***" of 100`,
+  ]);
+});
+
+Deno.test("no field of a change keeps a secret", async () => {
+  const property = fc.property(
+    fc.stringMatching(/^[A-Z0-9+/=]{8,30}$/),
+    fc.string(),
+    (secret, around) => {
+      const text = around + secret + around;
+      const fields = [{ path: text, before: { [text]: [text] }, after: text }];
+      const event = {
+        type: "resource.drifted",
+        changes: [{ kind: "ConfigMap", name: "a", note: text, fields }],
+      };
+      assert.ok(!JSON.stringify(redacted([secret], event).changes).includes(secret));
+    },
+  );
+  await fc.assert(property, { seed: 1 });
+});

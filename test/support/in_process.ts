@@ -1,0 +1,50 @@
+import { builtins } from "../../plugins/mod.ts";
+import type { Connection } from "../../src/kube/contract.ts";
+import type { Plugin } from "../../src/plugin/mod.ts";
+import type { Engine } from "../../src/reconcile/ports.ts";
+import { loadConfig } from "../../src/repo/config.ts";
+import { localEngine } from "../../src/repo/engine.ts";
+import { openRepository } from "../../src/repo/repository.ts";
+import type { Listener } from "../../src/report/events.ts";
+import { createReporter } from "../../src/report/reporter.ts";
+import type { Sandbox } from "./sandbox.ts";
+
+/**
+ * The real engine and ports inside the test's process, for tests that run hundreds of cycles or
+ * step between the engine and its ports. All its runs share one connection to the sandbox's plane.
+ */
+export class InProcess implements AsyncDisposable {
+  #connection?: Promise<Connection>;
+
+  constructor(private readonly box: Sandbox) {}
+
+  async engine(listener: Listener, plugins: Plugin[] = []): Promise<Engine> {
+    const { repo, hyveHome, env } = this.box;
+    const reporter = createReporter(listener);
+    const repository = await openRepository({
+      path: repo,
+      cwd: repo,
+      home: hyveHome,
+      builtins: [...builtins, ...plugins],
+      settings: {
+        config: await loadConfig(repo, reporter.emit),
+        variables: JSON.parse(JSON.stringify(env)),
+      },
+      reporter,
+      signal: new AbortController().signal,
+    });
+    const engine = localEngine(repository, { dryRun: false });
+    return {
+      ...engine,
+      connect: async (options) => {
+        const connection = await (this.#connection ??= engine.connect(options));
+        connection.reader.refresh();
+        return { ...connection, [Symbol.asyncDispose]: () => Promise.resolve() };
+      },
+    };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await (await this.#connection)?.[Symbol.asyncDispose]();
+  }
+}
