@@ -137,7 +137,7 @@ Deno.test("a value's problems name the object instead of a line", () => {
 
 const ALPHABET = [..."-+._:#,[]{}&*!|>'\"%<?~ \t\n\r\\0178xeoynN\u0085\u00a0\u2028"];
 
-Deno.test("whatever is written is read back unchanged", () => {
+Deno.test("whatever is written is read back unchanged", async () => {
   const text = fc.string({ unit: fc.constantFrom(...ALPHABET), maxLength: 5 });
   const scalar = fc.oneof(
     text,
@@ -147,7 +147,7 @@ Deno.test("whatever is written is read back unchanged", () => {
     fc.boolean(),
   );
   const value = fc.dictionary(text, fc.array(scalar), { noNullPrototype: true });
-  fc.assert(
+  await fc.assert(
     fc.property(value, fc.constantFrom(-1, 0, 1), (data, flowLevel) => {
       assert.deepEqual(parseDocument(formatYaml(data, flowLevel), "f", z.unknown()), data);
     }),
@@ -155,7 +155,7 @@ Deno.test("whatever is written is read back unchanged", () => {
   );
 });
 
-Deno.test("no text crashes the reader", () => {
+Deno.test("no text crashes the reader", async () => {
   const unit = fc.constantFrom(
     ...ALPHABET,
     "name: ",
@@ -166,7 +166,7 @@ Deno.test("no text crashes the reader", () => {
     "<<: ",
     "---\n",
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.string({ unit, maxLength: 12 }), (text) => {
       try {
         return typeof parseDocument(text, "f", schema).name === "string";

@@ -43,8 +43,8 @@ Deno.test("a bad line is placed and never quoted", () => {
 
 const noise = fc.string({ unit: fc.constantFrom(..."Aa=#'\"\\$ \t\n\r:né\u2028") });
 
-Deno.test("any value survives double quotes, and any without a quote survives single ones", () => {
-  fc.assert(
+Deno.test("any value survives double quotes, and any without a quote survives single ones", async () => {
+  await fc.assert(
     fc.property(noise, (A) => {
       const escaped = A.replace(/["\\]/g, "\\$&").replaceAll("\r", "\\r");
       const B = A.replace(/['\r]/g, "");
@@ -54,8 +54,8 @@ Deno.test("any value survives double quotes, and any without a quote survives si
   );
 });
 
-Deno.test("any text is either read or refused with its place", () => {
-  fc.assert(
+Deno.test("any text is either read or refused with its place", async () => {
+  await fc.assert(
     fc.property(noise, (text) => {
       try {
         return Object.keys(parseDotenv(text, ".env")).every((name) => text.includes(name));

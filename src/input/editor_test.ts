@@ -63,7 +63,7 @@ const ITEMS = [
   ["- é: 🙂"],
 ];
 
-Deno.test("whatever the layout, a removal gives the file that never had the item", () => {
+Deno.test("whatever the layout, a removal gives the file that never had the item", async () => {
   const layout = fc.record({
     items: fc.array(
       fc.record({
@@ -77,7 +77,7 @@ Deno.test("whatever the layout, a removal gives the file that never had the item
     end: fc.constantFrom("\n", "\r\n"),
     tail: fc.constantFrom([], ["# last", "next: 1"]),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(layout, ({ items, pick, indent, end, tail }) => {
       const index = pick % items.length;
       const write = (without?: number): string => {
@@ -93,9 +93,9 @@ Deno.test("whatever the layout, a removal gives the file that never had the item
   );
 });
 
-Deno.test("JSON stays JSON", () => {
+Deno.test("JSON stays JSON", async () => {
   const list = fc.array(fc.jsonValue({ maxDepth: 2 }), { minLength: 1, maxLength: 4 });
-  fc.assert(
+  await fc.assert(
     fc.property(list, fc.nat(), fc.constantFrom("", "  ", "\t"), (items, pick, space) => {
       const index = pick % items.length;
       const edited = remove(JSON.stringify({ list: items }, null, space), index);

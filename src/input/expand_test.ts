@@ -24,9 +24,9 @@ Deno.test("one error names every unset variable once", () => {
   assert.equal(problem!.message, 'variables "X", "Y", "constructor" are not set');
 });
 
-Deno.test("any value arrives whole, and any text can be escaped", () => {
+Deno.test("any value arrives whole, and any text can be escaped", async () => {
   const text = fc.string({ unit: fc.constantFrom(..."${}A&1\\\n") });
-  fc.assert(
+  await fc.assert(
     fc.property(text, text, (literal, value) => {
       const escaped = literal.replaceAll("${", () => "$${");
       assert.equal(expand(`${escaped} \${V}`, () => value), `${literal} ${value}`);

@@ -91,13 +91,13 @@ Deno.test("the lock is free again once it is released", async () => {
   await using _again = await scratch.store.lock();
 });
 
-Deno.test("any output, name and receipt is read back as it was saved", () => {
+Deno.test("any output, name and receipt is read back as it was saved", async () => {
   const text = fc.string({
     unit: fc.constantFrom(..."01.e-:#,]'\" \t\r\nny~é\u2028\0"),
     maxLength: 6,
   });
   const map = fc.dictionary(text, text, { noNullPrototype: true });
-  fc.assert(
+  await fc.assert(
     fc.property(map, text, fc.oneof(text, map, fc.array(map)), (driverOutputs, name, receipt) => {
       const objects = [{ apiVersion: "v1", kind: "A", name }];
       const resource = { sourceSHA256: name, receipt, objects };

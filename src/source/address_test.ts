@@ -58,7 +58,7 @@ Deno.test("lock keys are spelled as the Go program spells them", () => {
   assert.equal(moduleTarget({ source: "plugin:kubeconfig" }), undefined);
 });
 
-Deno.test("any text is refused cleanly, or gives a plain URL and a path that stays inside", () => {
+Deno.test("any text is refused cleanly, or gives a plain URL and a path that stays inside", async () => {
   const piece = fc.oneof(
     fc.constantFrom(..."/ // .. . @ - -- : ? # % \\ .git v1 a b $( ` ; ~".split(" "), " ", "\n"),
     fc.string({ unit: "binary", maxLength: 2 }),
@@ -82,7 +82,7 @@ Deno.test("any text is refused cleanly, or gives a plain URL and a path that sta
     assert.deepEqual(parseGitSource(formatSource(versioned)), versioned);
     return true;
   });
-  fc.assert(property, { seed: 7, numRuns: 5000 });
+  await fc.assert(property, { seed: 7, numRuns: 5000 });
   assert.ok(accepted > 500, `only ${accepted} were accepted`);
 });
 
