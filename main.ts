@@ -1,3 +1,8 @@
 import { main } from "./src/cli/program.ts";
 
-Deno.exit(await main(Deno.args, async () => (await import("./plugins/mod.ts")).builtins));
+Deno.exit(
+  await main(Deno.args, {
+    builtins: async () => (await import("./plugins/mod.ts")).builtins,
+    localModule: async () => (await import("./plugins/modules/local_files.ts")).localModule,
+  }),
+);

@@ -6,13 +6,38 @@ import { permissionFlags, PROJECT, run } from "./project.ts";
 /** A deno.json, package.json or lock file near the user's repository or plugins is not ours. */
 const ISOLATION_FLAGS = ["--no-config", "--no-lock", "--node-modules-dir=none"];
 
+/** Deno would otherwise read every chunk at each start, to find what it imports. */
+const LAZY_FLAG = "--unstable-lazy-dynamic-imports";
+
 /**
  * Bundles the program into `directory`, as main.js and a chunk for each `import()`, so that a
  * command loads only the code that it runs.
  */
 export async function bundle(directory: string): Promise<void> {
-  const flags = ["--quiet", "--code-splitting", "--outdir", directory];
+  const flags = ["--quiet", "--minify", "--code-splitting", "--outdir", directory];
   await run(Deno.execPath(), ["bundle", ...flags, "main.ts"], { cwd: PROJECT });
+  for (const { name } of [...Deno.readDirSync(directory)]) {
+    const path = join(directory, name);
+    await Deno.writeTextFile(path, deferBuiltins(await Deno.readTextFile(path)));
+  }
+}
+
+/**
+ * Deno takes about as long to load a large `node:` module as to start. The bundler's `require` and
+ * commander import four at every start and hardly use them, so those imports wait for first use.
+ * Should the bundler come to write them differently, the program is only slower.
+ */
+function deferBuiltins(code: string): string {
+  const load = (name: string): string => `globalThis.process.getBuiltinModule("${name}")`;
+  const withLazyRequire = code.replace(
+    /import ?\{ ?createRequire as (__deno_\w+) ?\} ?from ?"node:module";/,
+    `var $1=url=>id=>${load("module")}.createRequire(url)(id);`,
+  );
+  if (!code.includes('"commander.helpDisplayed"')) return withLazyRequire;
+  return withLazyRequire.replace(
+    /import ([\w$]+) from ?"node:(fs|child_process|process)";/g,
+    `var $1=new Proxy({},{get:(_,key)=>${load("$2")}[key]});`,
+  );
 }
 
 /** Fills `root` with a Hyve that needs nothing outside it, and gives the executable. */
@@ -20,7 +45,7 @@ export async function build(root: string): Promise<string> {
   const lib = await makeLayout(root);
   await bundle(lib);
   await Deno.copyFile(Deno.execPath(), join(lib, "deno"));
-  return await writeLauncher(root, ISOLATION_FLAGS);
+  return await writeLauncher(root, [...ISOLATION_FLAGS, LAZY_FLAG]);
 }
 
 /** As `build`, but the executable runs the checkout's source as it is at each start. */
@@ -30,7 +55,7 @@ export async function linkSource(root: string): Promise<string> {
   const main = JSON.stringify(join(PROJECT, "main.ts"));
   await Deno.writeTextFile(join(lib, "main.js"), `import ${main};\n`);
   const config = join(PROJECT, "deno.json").replaceAll("'", `'\\''`);
-  return await writeLauncher(root, [`--config='${config}'`]);
+  return await writeLauncher(root, [`--config='${config}'`, LAZY_FLAG]);
 }
 
 async function makeLayout(root: string): Promise<string> {

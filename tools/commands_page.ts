@@ -24,7 +24,11 @@ export function everyCommand(): CommandHelp[] {
       .flatMap((child) => visit(child, `${name} ${child.name()}`));
     return [{ name, command, examples }, ...children];
   };
-  return visit(createProgram(() => Promise.resolve([])).program, "hyve");
+  const { program } = createProgram({
+    builtins: () => Promise.resolve([]),
+    localModule: () => Promise.resolve({}),
+  });
+  return visit(program, "hyve");
 }
 
 export function commandsPage(): string {

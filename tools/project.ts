@@ -30,6 +30,9 @@ export async function run(
 /** Runs a task's body, and reports a failure without a stack trace. */
 export async function task(body: () => Promise<void>): Promise<void> {
   try {
+    if (Deno.version.deno.localeCompare("2.9", "en", { numeric: true }) < 0) {
+      throw new Error(`Hyve needs Deno 2.9 or later, and this is ${Deno.version.deno}`);
+    }
     await body();
   } catch (error) {
     const { message, detail, hint } = error as Error & { detail?: string; hint?: string };

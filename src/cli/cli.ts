@@ -23,6 +23,8 @@ export class Cli {
   constructor(
     readonly flags: () => GlobalFlags,
     readonly builtins: () => Promise<readonly Plugin[]>,
+    /** The files of the `local` module, by name. */
+    readonly localModule: () => Promise<Readonly<Record<string, string>>>,
   ) {}
 
   /** `--home`, else `HYVE_HOME`, else `~/.hyve`. */

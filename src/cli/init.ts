@@ -20,7 +20,7 @@ export function register(program: Command, cli: Cli): void {
       const result = await initRepository({
         directory: cli.resolve(path ?? "."),
         context,
-        localModule: (await import("../../plugins/modules/local_files.ts")).localModule,
+        localModule: await cli.localModule(),
         builtins: await cli.builtins(),
       });
       const steps = nextSteps({ context, path, variables: Deno.env.toObject() });

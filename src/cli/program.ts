@@ -1,7 +1,6 @@
 import { Command, CommanderError } from "@commander-js/extra-typings";
 import manifest from "../../deno.json" with { type: "json" };
 import { Interrupted, problemsOf } from "../model/errors.ts";
-import type { Plugin } from "../plugin/mod.ts";
 import { Cli, examples, type GlobalFlags, write } from "./cli.ts";
 import * as cluster from "./cluster.ts";
 import * as completions from "./completions.ts";
@@ -34,9 +33,10 @@ const GROUPS = [
 ];
 const INTERRUPTED = 130;
 
-type Builtins = () => Promise<readonly Plugin[]>;
+/** The contents of plugins/, which only main.ts imports. */
+type Shipped = Pick<Cli, "builtins" | "localModule">;
 
-export function createProgram(builtins: Builtins): { program: Command; cli: Cli } {
+export function createProgram(shipped: Shipped): { program: Command; cli: Cli } {
   const program = new Command();
   program.name("hyve")
     .description("Keep Kubernetes clusters, and what runs on them, equal to a directory of YAML.")
@@ -48,17 +48,20 @@ export function createProgram(builtins: Builtins): { program: Command; cli: Cli 
     .configureOutput({
       writeOut: (text) => write(Deno.stdout, text),
       writeErr: (text) => write(Deno.stderr, text),
+      // The defaults load Node's streams, which takes as long as the rest of --help.
+      getOutHasColors: () => false,
+      getOutHelpWidth: () => Deno.stdout.isTerminal() && Deno.consoleSize().columns || 80,
     })
     .addHelpText("after", examples("hyve init", "hyve diff", "hyve reconcile"))
     .exitOverride();
-  const cli = new Cli(() => program.opts() as GlobalFlags, builtins);
+  const cli = new Cli(() => program.opts() as GlobalFlags, shipped.builtins, shipped.localModule);
   for (const group of GROUPS) group.register(program, cli);
   return { program, cli };
 }
 
 /** Runs one command line, and gives the exit status. */
-export async function main(args: string[], builtins: Builtins): Promise<number> {
-  const { program, cli } = createProgram(builtins);
+export async function main(args: string[], shipped: Shipped): Promise<number> {
+  const { program, cli } = createProgram(shipped);
   program.hook("preAction", () => listenForInterrupts(cli));
   try {
     await program.parseAsync(args, { from: "user" });

@@ -1,0 +1,90 @@
+import assert from "node:assert/strict";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import { commandsPage, everyCommand, PAGE } from "../../tools/commands_page.ts";
+import { fromRunner } from "../support/helpers.ts";
+import { PROJECT, sandbox } from "../support/mod.ts";
+
+const FENCE = /^ *```(\w*)\n([^]*?)^ *```$/gm;
+
+const read = (path: string): string => readFileSync(path, "utf8");
+const withoutCode = (text: string): string => text.replace(FENCE, "");
+
+Deno.test("every command has a description, an example of its own, and no unexplained flag", () => {
+  const faults = everyCommand().flatMap(({ name, command, examples }) => [
+    ...command.description() ? [] : [`${name} has no description`],
+    ...examples.some((line) => line.includes(name)) ? [] : [`${name} has no example`],
+    ...command.options.filter((it) => !it.description).map((it) => `${name} ${it.long}`),
+  ]);
+  assert.deepEqual(faults, []);
+});
+
+Deno.test("the command reference is the program's help", async () => {
+  await using box = await sandbox();
+  const args = ["fmt", "--config", join(PROJECT, "deno.json"), "--ext", "md", "-"];
+  const { stdout } = await box.run(Deno.execPath(), args, { stdin: commandsPage() });
+  assert.equal(read(PAGE), stdout, "Out of date; run: deno task docs:commands");
+});
+
+Deno.test("links in the manual lead to files and headings that exist", () => {
+  const docs = readdirSync(join(PROJECT, "docs")).filter((name) => name.endsWith(".md"));
+  const pages = ["README.md", ...docs.map((name) => `docs/${name}`)];
+  const anchors = (path: string): string[] =>
+    [...withoutCode(read(path)).matchAll(/^#+ (.*)$/gm)]
+      .map((match) => match[1]!.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-"));
+
+  const linked = new Set(["README.md"]);
+  const broken: string[] = [];
+  for (const page of pages) {
+    const path = join(PROJECT, page);
+    const text = withoutCode(read(path)).replace(/`[^`]*`/g, "");
+    for (const [, link, file, anchor] of text.matchAll(/\]\((([^)#\s]*)(?:#([^)\s]*))?)\)/g)) {
+      if (/^\w+:/.test(link!)) continue;
+      const target = file ? resolve(dirname(path), file) : path;
+      if (!existsSync(target) || anchor && !anchors(target).includes(anchor)) {
+        broken.push(`${page}: ${link}`);
+      }
+      if (target !== path) linked.add(relative(PROJECT, target));
+    }
+  }
+  assert.deepEqual(broken, []);
+  assert.deepEqual(pages.filter((page) => !linked.has(page)), [], "Nothing links to these pages");
+});
+
+Deno.test("the manual's CI jobs pass actionlint, and its units systemd-analyze", async () => {
+  await using box = await sandbox();
+  const files = [...read(join(PROJECT, "docs/automation.md")).matchAll(FENCE)].flatMap((block) => {
+    const name = block[2]!.match(/^# \S*\/(\S+\.(?:yaml|service|timer))\n/)?.[1];
+    return name
+      ? [[name, block[2]!.replaceAll("/usr/local/bin/hyve", fromRunner("HYVE_BIN"))]]
+      : [];
+  });
+  assert.equal(files.length, 4);
+  await box.write(Object.fromEntries(files));
+  await box.run("actionlint", ["diff.yaml", "reconcile.yaml"]);
+  const { output } = await box.run("systemd-analyze", ["verify", "./hyve.service", "./hyve.timer"]);
+  assert.doesNotMatch(output, /hyve\.(service|timer)/);
+});
+
+Deno.test("the manual's jobs push the state, also when the branch has moved on", async () => {
+  const page = read(join(PROJECT, "docs/automation.md"));
+  const scripts = [
+    page.match(/ExecStopPost=\/bin\/sh -ec '([^']*)'/)![1]!,
+    page.match(/if: always\(\)\n +run: \|\n([^`]*)/)![1]!,
+  ];
+  for (const script of scripts) {
+    await using box = await sandbox();
+    const sh = async (text: string) => (await box.run("sh", ["-ec", text])).stdout;
+    await box.write({ "clusters/gone.yaml": "a", "clusters/dev.yaml": "b" });
+    await sh(`git init -q -b main && git add . && git commit -qm first
+      git clone -q --bare . ../origin && git remote add origin ../origin && git push -qu origin main`);
+    await sh(script);
+
+    await sh("git commit -q --allow-empty -m merged && git push -q && git reset -q --hard HEAD~");
+    await box.remove("clusters/gone.yaml");
+    await box.write({ "cluster-state/dev.state.yaml": "c", ".env": "SECRET=d" });
+    await sh(script);
+    const pushed = await sh("git -C ../origin ls-tree -r --name-only main");
+    assert.equal(pushed, "cluster-state/dev.state.yaml\nclusters/dev.yaml\n");
+  }
+});
