@@ -23,14 +23,11 @@ async function executable(root: string, fromSource: boolean): Promise<string> {
   return await (fromSource ? linkSource(root) : build(root));
 }
 
-/** Counts tests and their steps. A run that broke outside any test counts as a failure too. */
-function summary(junit: string, broken: boolean): string {
+/** Counts tests and their steps. */
+function tally(junit: string): { passed: number; failed: number; skipped: number } {
   const count = (pattern: RegExp): number => junit.match(pattern)?.length ?? 0;
-  const failed = count(/<(failure|error)\b/g);
-  const skipped = count(/<skipped\b/g);
-  const passed = count(/<testcase\b/g) - failed - skipped;
-  const line = `${passed} passed, ${failed || Number(broken)} failed`;
-  return skipped ? `${line}, ${skipped} skipped` : line;
+  const [failed, skipped] = [count(/<(failure|error)\b/g), count(/<skipped\b/g)];
+  return { passed: count(/<testcase\b/g) - failed - skipped, failed, skipped };
 }
 
 await task(async () => {
@@ -62,7 +59,15 @@ await task(async () => {
   if (existsSync(ownPlane)) await deleteLocalCluster("plane", ownPlane);
   const leftovers = await endLeftovers(scratch.path);
   for (const command of leftovers) console.error(`A test left this running: ${command}`);
-  const broken = !success || leftovers.length > 0;
-  console.log(summary(existsSync(report) ? await Deno.readTextFile(report) : "", broken));
+  const { passed, failed, skipped } = tally(
+    existsSync(report) ? await Deno.readTextFile(report) : "",
+  );
+  const mayNotSkip = skipped > 0 && Deno.env.get("CI") === "true";
+  if (skipped > 0) {
+    console.error(`${skipped} skipped${mayNotSkip ? ", which CI does not allow" : ""}`);
+  }
+  // A run that broke outside any test counts as a failure too.
+  const broken = !success || leftovers.length > 0 || mayNotSkip;
+  console.log(`${passed} passed, ${failed || Number(broken)} failed`);
   if (broken) Deno.exitCode = 1;
 });
