@@ -25,6 +25,8 @@ export interface Work extends Findings {
   history: History;
   /** Chart and values are as declared, and only live objects have drifted. */
   repair: boolean;
+  /** The chart's `crds/` have been seen to. */
+  skipCrds: boolean;
 }
 
 export async function applyRelease(
@@ -138,6 +140,7 @@ async function chooseCommand(work: Work, edits: boolean, major: number): Promise
     `--description=${DESCRIPTION}`,
     `--labels=${Object.entries(work.labels).map((label) => label.join("="))}`,
     ...repair ? ["--no-hooks"] : [],
+    ...work.skipCrds ? ["--skip-crds"] : [],
     ...force,
   ];
 }

@@ -78,16 +78,17 @@ export async function plan(
     objects: findings.comparisons.map(({ object }) => object),
     receipt: needsHelm ? { ...receipt, attempt } : receipt,
     async apply(writer): Promise<Receipt> {
-      if (spec.upgradeCRDs && crds.length > 0) {
-        await writer.kube.apply(crds.map(({ object }) => object));
-      }
+      // Helm 4 would overwrite a live CRD with the chart's, even with an older one.
+      const skipCrds = spec.upgradeCRDs === true || findings.crds.some(({ uid }) => uid);
+      if (skipCrds && crds.length > 0) await writer.kube.apply(crds.map(({ object }) => object));
       if (!needsHelm) return receipt;
       const { applyRelease } = await import("./apply.ts");
       const labels = { ...findings.labels, [ATTEMPT_LABEL]: attempt.id };
-      const work = { ...findings, labels, wanted, history, repair: standing.state === "current" };
+      const repair = standing.state === "current";
+      const work = { ...findings, labels, wanted, history, repair, skipCrds };
       const { keptLiveValues } = await applyRelease(work, ctx, writer);
       if (keptLiveValues) return { ...receipt, kept: rules };
-      return work.repair ? receipt : { release: target.name, namespace: target.namespace };
+      return repair ? receipt : { release: target.name, namespace: target.namespace };
     },
   };
 }

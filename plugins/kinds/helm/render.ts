@@ -56,8 +56,11 @@ export function ownCrds({ chart }: Release, ctx: Reader): KubeObject[] {
 export async function template(wanted: Wanted, history: History, ctx: Reader): Promise<Rendering> {
   const command = ["template", "--include-crds", "--no-hooks"];
   if (history.installed) command.push("--is-upgrade");
-  if (!ctx.offline) command.push("--dry-run=server", ...await capabilities(ctx));
-  const output = checked(await helm(command, wanted, ctx), wanted, ctx);
+  if (!ctx.offline) command.push(...await capabilities(ctx));
+  // On the server, `lookup` works, but Helm 4 then insists on kinds that are served.
+  let result = ctx.offline ? undefined : await helm([...command, "--dry-run=server"], wanted, ctx);
+  if (!result || UNSERVED_KIND.test(result.stderr)) result = await helm(command, wanted, ctx);
+  const output = checked(result, wanted, ctx);
 
   const rendering: Rendering = { objects: [], crds: [], subchartsHaveCrds: false };
   for (const section of output.split(/^---\n(?=# Source: )/m).slice(1)) {
