@@ -72,6 +72,24 @@ spec:
   assert.deepEqual([port, targetPort, others], [80, 9090, []]);
 });
 
+helmTest("globals, nulls and imports between subcharts settle", async (box) => {
+  const dependency = { name: "sub", version: "1.0.0", repository: "file://../sub" };
+  const dependencies = [
+    { ...dependency, alias: "one", "import-values": [{ child: "shared", parent: "imported" }] },
+    { ...dependency, alias: "two", condition: "two.enabled" },
+  ];
+  await writeChart(box, "chart", { "values.yaml": { one: { size: 1 } } }, { dependencies });
+  await writeChart(box, "sub", {
+    "values.yaml": { colour: "blue", shared: { a: 1 }, limits: { cpu: 1 } },
+    "templates/a.yaml": SETTINGS.replace(".Release.Name", ".Chart.Name"),
+  });
+  const one = { colour: null, size: null, limits: { cpu: null }, empty: {}, ratio: 0.5 };
+  await declare(box, { values: { global: { a: { b: 1 } }, one, "two.enabled": "false", x: null } });
+  await box.ok(["reconcile"]);
+  await assertSettled(box);
+  await assert.rejects(settings(box, "two"), /404/);
+});
+
 helmTest("an install waits for a webhook that is not yet answering", async (box) => {
   const webhooks = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
   await box.api("POST", webhooks, {

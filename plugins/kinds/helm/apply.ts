@@ -43,11 +43,8 @@ export async function applyRelease(
   const drifted = work.history.installed ? work.stored.filter(wasEdited) : [];
   // The server would refuse Helm as it refused the dry run.
   const refused = work.comparisons.filter(({ rejected }) => rejected).map(({ uid }) => uid);
-  await patch(
-    drifted.filter(({ uid, rejected }) => rejected && refused.includes(uid)),
-    env,
-    writer,
-  );
+  const stuck = drifted.filter(({ uid, rejected }) => rejected && refused.includes(uid));
+  await patch(stuck, env, writer);
 
   const keptLiveValues = work.comparisons.some(hasIgnoredValues);
   await runHelm(work, keptLiveValues, ctx, writer);
@@ -63,13 +60,9 @@ export async function applyRelease(
 
 export async function remove({ release, namespace }: Receipt, writer: Writer): Promise<void> {
   const from = `--namespace=${namespace || writer.defaultNamespace}`;
-  const command = ["uninstall", "--ignore-not-found", "--wait", from];
+  const flags = ["--ignore-not-found", "--wait", from, timeoutFlag(writer.timeoutMs)];
   const env = environment(await writer.temporaryDirectory());
-  const result = await helm(
-    [...command, timeoutFlag(writer.timeoutMs), "--", release],
-    env,
-    writer,
-  );
+  const result = await helm(["uninstall", ...flags, "--", release], env, writer);
   outputOf(result, `Helm cannot uninstall release ${release}`);
 }
 
@@ -122,12 +115,10 @@ async function chooseCommand(work: Work, edits: boolean, major: number): Promise
   // An upgrade would skip the install hooks, so a first install that failed is made again.
   // But only an upgrade deletes what that install made and the chart no longer has.
   const install = !installed && dropped(work.stored, work.comparisons).length === 0;
-  // Helm 4 needs this to take back edited fields, and refuses it for a release that Helm 3 wrote.
-  const force = major < 4
-    ? []
-    : install || latest?.apply_method === "ssa"
-    ? ["--server-side=true", "--force-conflicts"]
-    : ["--server-side=false"];
+  // Helm 4 needs force to take back edited fields, and refuses it for a release that Helm 3 wrote.
+  const onServer = install || latest?.apply_method === "ssa";
+  const method = onServer ? ["--server-side=true", "--force-conflicts"] : ["--server-side=false"];
+  const force = major < 4 ? [] : method;
 
   // Going back to the same revision renders nothing, so generated passwords stay as they are.
   if (repair && !edits) {

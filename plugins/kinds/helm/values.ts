@@ -79,7 +79,7 @@ function flatValue(text: string, ctx: ValuesContext): Tree {
 }
 
 function nestedValue(value: Json, ctx: ValuesContext): Tree {
-  return mapScalars(value, (scalar) => {
+  return mapScalars(value as Tree, (scalar) => {
     if (typeof scalar === "string") return ctx.expand(scalar);
     const isLarge = Number.isSafeInteger(scalar) && Math.abs(Number(scalar)) >= LARGE;
     return isLarge ? BigInt(Number(scalar)) : scalar;
@@ -90,5 +90,5 @@ async function readValuesFile(source: string, ctx: ValuesContext): Promise<Tree>
   const { text, origin } = await ctx.readFile(source);
   const documents = ctx.parseYaml(text, origin).filter((document) => document !== null);
   if (!documents.every(isRecord)) throw new Error(`${origin} must hold a map of Helm values`);
-  return documents.reduce<Tree>(merge, {});
+  return (documents as Tree[]).reduce(merge, {});
 }
