@@ -1,6 +1,6 @@
 // Looks at what is left over, and says what may become of it. It has no way to write.
 import { HyveError } from "../model/errors.ts";
-import { describeObject, refOf } from "../model/objects.ts";
+import { describeObject, identity, refOf } from "../model/objects.ts";
 import type { Holding, TrackedObject } from "../model/state.ts";
 import type { KubeObject } from "../plugin/mod.ts";
 import { contains, type Declared } from "./declared.ts";
@@ -41,10 +41,11 @@ export async function judge(
     ),
   );
   const unclaimed = holdings.filter((holding) => isManaged(holding) && !declared.manager(holding));
-  const deletesSome = unclaimed.length > 0 || objects.some(({ fate }) => fate.action === "delete");
-  const { planner: { settings }, options: { confirmOrphan = () => true } } = site.run;
-  const wanted = cause === "delete" ||
-    (settings.strictResourceDelete && (!deletesSome || confirmOrphan(`${site.name}/${name}`)));
+  const doomed = [
+    ...unclaimed.map(({ kind, id = name }) => `${kind}/${id}`),
+    ...objects.flatMap(({ tracked, fate }) => fate.action === "delete" ? [identity(tracked)] : []),
+  ];
+  const wanted = cause === "delete" || mayPrune(site, doomed);
 
   const managed: Verdict["managed"] = [];
   for (const holding of holdings.filter(isManaged)) {
@@ -77,6 +78,12 @@ export function spareContainers(verdicts: readonly Verdict[]): Verdict[] {
       return { ...judged, fate: { action: "leave", why } };
     }),
   }));
+}
+
+function mayPrune({ name, run: { planner, options } }: Site, keys: string[]): boolean {
+  if (!planner.settings.strictResourceDelete) return false;
+  // Being asked counts as a sighting, so every one is asked about.
+  return keys.map((key) => options.confirmOrphan?.(`${name}/${key}`) ?? true).every(Boolean);
 }
 
 function requireKind(holding: Holding, site: Site, declared: Declared): void {

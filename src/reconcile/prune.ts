@@ -101,7 +101,7 @@ function explainWhatStays(verdict: Verdict, site: Site, entryChanged: boolean): 
   }
 }
 
-function announce(verdict: Verdict, { reporter }: Site, dryRun: boolean): void {
+function announce(verdict: Verdict, { reporter, run }: Site, dryRun: boolean): void {
   const { name: resource, cause, whole } = verdict.leftover;
   const { managed, objects } = removalOf(verdict);
   const changes = [
@@ -119,7 +119,16 @@ function announce(verdict: Verdict, { reporter }: Site, dryRun: boolean): void {
       .filter(({ fate }) => staysTracked(verdict, fate) && (whole || fate.action !== "pass"))
       .map(({ tracked }) => deletion(tracked)),
   ];
-  if (orphans.length > 0) reporter.emit({ type: "resource.orphaned", resource, changes: orphans });
+  if (orphans.length === 0) return;
+  const hint = adviceOn(verdict, run.planner.settings.strictResourceDelete);
+  reporter.emit({ type: "resource.orphaned", resource, changes: orphans, hint });
+}
+
+function adviceOn({ wanted }: Verdict, strict: boolean): string {
+  if (wanted) return "It is pruned once that would take nothing else with it.";
+  if (strict) return "It is pruned if the next run finds the same.";
+  return `To remove it, set "delete: true" on an entry of that name, ` +
+    "or reconcile.strictResourceDelete in hyve.yaml.";
 }
 
 function deletions({ kind = "", id, objects }: Holding, resource: string): Change[] {

@@ -33,7 +33,7 @@ export type EventBody =
   | { type: "resource.drifted"; dryRun: boolean; reason: DriftReason; changes: Change[] }
   | { type: "resource.applied" }
   /** Tracked but no longer declared, and left in place. `changes` is what a prune would do. */
-  | { type: "resource.orphaned"; changes: Change[] }
+  | { type: "resource.orphaned"; changes: Change[]; hint: string }
   | { type: "resource.removed"; dryRun: boolean; cause: "delete" | "prune"; changes: Change[] }
   | { type: "resources.checked"; dryRun: boolean; drifted: number; unchanged: number }
   /** A line that a script wrote. */

@@ -62,14 +62,10 @@ function words(event: Event): TextLine | undefined {
           ? `DRY RUN: resource ${resource} drift detected (${event.reason}) — would apply`
           : `Resource ${resource}: drift detected (${event.reason}) — applying`,
       );
-    case "resource.orphaned":
-      return err(
-        `warning: Resource ${resource}: orphaned, tracked but no longer declared` +
-          `${
-            listed(event.changes)
-          }\n  To remove it, set "delete: true" on an entry of that name, ` +
-          `or reconcile.strictResourceDelete in hyve.yaml.`,
-      );
+    case "resource.orphaned": {
+      const message = `orphaned, tracked but no longer declared${listed(event.changes)}`;
+      return err(`warning: Resource ${resource}: ${formatProblem({ message, hint: event.hint })}`);
+    }
     case "resource.removed": {
       const [why, verb, done] = event.cause === "prune"
         ? ["orphaned", "prune", "pruned"]
