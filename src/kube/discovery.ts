@@ -68,6 +68,9 @@ export class Discovery {
     this.#groups ??= this.client.request("GET", "/apis").then((reply) => {
       if (reply.kind !== "APIGroupList") throw notKubernetes("GET", "/apis");
       return listAt(reply, "groups");
+    }).catch((error: unknown) => {
+      this.#groups = undefined;
+      throw error;
     });
     const found = (await this.#groups).find((item) => at(item, "name") === group);
     return listAt(found, "versions").map((version) => String(at(version, "groupVersion")));
@@ -80,6 +83,6 @@ export async function notServed(discovery: Discovery, type: Type): Promise<HyveE
   return new HyveError(`the cluster does not serve kind ${type.kind} in ${type.apiVersion}`, {
     hint: other
       ? `It serves that kind in ${other.apiVersion}.`
-      : "Check apiVersion and kind. Its CustomResourceDefinition must be in this or an earlier entry.",
+      : "Check apiVersion and kind. Its CRD must be in this or an earlier entry.",
   });
 }

@@ -66,7 +66,8 @@ function withoutStringData(object: KubeObject): KubeObject {
   const [data, stringData] = [object.data ?? {}, object.stringData ?? {}];
   if (!isRecord(data) || !isRecord(stringData)) return object;
   const entries = Object.entries(stringData).map(([key, value]) => [key, value ?? ""]);
-  if (entries.some(([, value]) => typeof value !== "string")) return object; // For the server to refuse.
+  // What is malformed is left for the server to refuse.
+  if (entries.some(([, value]) => typeof value !== "string")) return object;
   const encoded = entries.map(([key, text]) => [key, Buffer.from(`${text}`).toString("base64")]);
   return { ...omit(object, ["stringData"]), data: { ...data, ...Object.fromEntries(encoded) } };
 }

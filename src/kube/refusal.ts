@@ -60,10 +60,10 @@ function hintFor(error: ApiError): string | undefined {
     return 'Hyve needs "get" and "patch" on what it checks, and "create" on what it makes.';
   }
   if (error.code === 404 && error.details.kind === "namespaces") {
-    return `Declare the Namespace in this or an earlier entry, or name it in the entry's "namespace".`;
+    return `Declare the Namespace in this or an earlier entry, or as the entry's "namespace".`;
   }
   if (!isImmutable(error)) return undefined;
-  return "Hyve never deletes an object to change it. Restore the field, or delete the object yourself.";
+  return "Hyve never deletes an object to change it. Restore the field, or delete it yourself.";
 }
 
 /** Drops a quoted value whole, since one that was cut or escaped would no longer be concealed. */

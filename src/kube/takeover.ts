@@ -25,7 +25,7 @@ export interface Takeover {
  * Hyve takes, in order to apply `body`:
  * - at first contact, all that `kubectl apply` declared;
  * - a field that it stops declaring, from a kubectl command that wrote the same value;
- * - a Secret key that it stops declaring, and a field that clashes with a declared one, from anyone.
+ * - a Secret key that it stops declaring, and what clashes with a declared field, from anyone.
  */
 export function planTakeover(live: KubeObject, body: KubeObject): Takeover | undefined {
   const entries = managedFields(live);
@@ -98,8 +98,9 @@ function isPredecessor(entry: ManagedFields): boolean {
     (isApply(entry) && ["kubectl", "kubectl-last-applied"].includes(entry.manager));
 }
 
+/** The server gives an object that had no record of its managers to `before-first-apply`. */
 function isKubectl({ manager, subresource }: ManagedFields): boolean {
-  return /^kubectl(-|$)/.test(manager) && !subresource;
+  return /^(kubectl(-|$)|before-first-apply$)/.test(manager) && !subresource;
 }
 
 /** Ownership misses a key that was since edited by hand, and one that came through `stringData`. */
