@@ -2,7 +2,7 @@ import { extname, normalize } from "node:path";
 import * as z from "zod";
 import type { Document } from "../../input/document.ts";
 import { parseObjects } from "../../input/manifests.ts";
-import { type HookEntry, NAMED_RESOURCE_PREFIX } from "../../model/cluster.ts";
+import { type Cluster, type HookEntry, NAMED_RESOURCE_PREFIX } from "../../model/cluster.ts";
 import {
   API_VERSION,
   clusterDocumentSchema,
@@ -13,11 +13,11 @@ import { explain, HyveError, InputError, type Problem, problemsOf } from "../../
 import { sha256 } from "../../model/hash.ts";
 import type { SharedFields } from "../../input/cluster.ts";
 import type { WorkflowStep } from "../../model/workflow.ts";
-import { readClusterFiles } from "../../repo/named_files.ts";
-import { fileDefinitions } from "../../repo/definitions.ts";
+import { type NamedFile, readClusterFiles } from "../../repo/named_files.ts";
+import { readSource } from "../../repo/definitions.ts";
 import type { Repository } from "../../repo/repository.ts";
 import { fileStateStore } from "../../repo/state_files.ts";
-import { readTemplateFiles } from "../../repo/templates.ts";
+import { readTemplateFiles, type Template } from "../../repo/templates.ts";
 import { loadWorkflow, workflowFiles } from "../../repo/workflows.ts";
 import { isLocal } from "../../source/address.ts";
 import { moduleTarget, type Target, workflowTarget } from "../../source/locking.ts";
@@ -59,37 +59,17 @@ class Conversion {
       await this.#about(origin, () => this.#workflow({ name }));
     }
     const drafts: Draft[] = [];
-    for (const { value, document, problems, origin } of await readTemplateFiles(repository)) {
-      this.#problems.push(...problems);
-      if (!value) continue;
-      await this.#about(origin, async () => {
-        const spec = await this.#spec(document!, templateDocumentSchema, value);
-        const description = value.description || undefined;
-        drafts.push(draft("Template", { name: value.name }, { ...spec, description }));
-      });
-    }
-    const states = fileStateStore(repository);
-    for (const { value, document, problems, origin } of await readClusterFiles(repository)) {
-      this.#problems.push(...problems);
-      if (!value) continue;
-      await this.#about(origin, async () => {
-        const { name, labels, region, inlineState } = value;
-        const { driverOutputs: _, appliedResources: __, ...spec } = await this.#spec(
-          document!,
-          clusterDocumentSchema,
-          value,
-        );
-        const status = {
-          ...await states.load(name) ?? inlineState,
-          locked: await this.#pins(value),
-        };
-        const definition = draft("ClusterDefinition", { name, labels }, {
-          ...spec,
-          region: region || undefined,
-        });
-        drafts.push({ ...definition, status });
-      });
-    }
+    const convert = async <T>(
+      files: NamedFile<T>[],
+      one: (value: T, document: Document) => Promise<Draft>,
+    ): Promise<void> => {
+      for (const { value, document, problems, origin } of files) {
+        this.#problems.push(...problems);
+        if (value) await this.#about(origin, async () => drafts.push(await one(value, document!)));
+      }
+    };
+    await convert(await readTemplateFiles(repository), (...file) => this.#template(...file));
+    await convert(await readClusterFiles(repository), (...file) => this.#cluster(...file));
     const [first, ...rest] = this.#problems;
     if (first) throw new InputError([first, ...rest]);
     return [...this.#shared.values(), ...drafts];
@@ -99,6 +79,25 @@ class Conversion {
     await work().catch((error: unknown) => {
       this.#problems.push(...problemsOf(explain(`Cannot import ${origin}`, error)));
     });
+  }
+
+  async #template(template: Template, document: Document): Promise<Draft> {
+    const spec = await this.#spec(document, templateDocumentSchema, template);
+    const description = template.description || undefined;
+    return draft("Template", { name: template.name }, { ...spec, description });
+  }
+
+  /** What the older dialect kept elsewhere, its region and its state, goes where it now belongs. */
+  async #cluster(cluster: Cluster, document: Document): Promise<Draft> {
+    const { name, labels, region, inlineState } = cluster;
+    const definition = draft("ClusterDefinition", { name, labels }, {
+      ...await this.#spec(document, clusterDocumentSchema, cluster),
+      region: region || undefined,
+      driverOutputs: undefined,
+      appliedResources: undefined,
+    });
+    const state = await fileStateStore(this.repository).load(name) ?? inlineState;
+    return { ...definition, status: { ...state, locked: await this.#pins(cluster) } };
   }
 
   /** The spec as written, but with hooks and manifests naming objects in place of files. */
@@ -141,7 +140,7 @@ class Conversion {
   }
 
   async #manifest(source: string): Promise<string> {
-    const { text, origin } = await fileDefinitions(this.repository).file(source, undefined!);
+    const { text, origin } = await readSource(this.repository, source);
     if (text.length > LARGEST_MANIFEST) {
       throw new HyveError(`${origin} is too large for a custom resource`, {
         hint: "Split it, or refer to it as a git source: host/org/repo//path@version.",

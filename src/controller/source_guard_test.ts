@@ -1,0 +1,45 @@
+import assert from "node:assert/strict";
+import { dirname, join } from "node:path";
+import { temporaryDirectory } from "../system/files.ts";
+import { confineDirectory } from "./source_guard.ts";
+
+const dependency = (path: string): string =>
+  `dependencies: [{name: a, repository: "file://${path}"}]`;
+
+/** A value that starts with `->` is a link. Each case is checked from `cache/repo/app`. */
+const CASES: Record<string, [files: Record<string, string>, allowed: boolean]> = {
+  "a base beside it, which names it back": [{
+    "app/kustomization.yaml": "resources: [../base, absent.yaml]",
+    "base/kustomization.yaml": "resources: [../app]",
+  }, true],
+  "a patch whose text looks like a path": [{
+    "app/kustomization.yaml": "patches: [{path: /}]",
+  }, true],
+  "a base outside": [{ "app/Kustomization": "bases: [../../../canary]" }, false],
+  "a base whose component is outside": [{
+    "app/kustomization.yaml": "resources: [../base]",
+    "base/kustomization.yml": "components: [../../../canary]",
+  }, false],
+  "a subchart's dependency outside": [{
+    "app/charts/sub/Chart.yaml": dependency("../../../../../canary"),
+  }, false],
+  "a dependency that holds a link to outside": [{
+    "app/Chart.yaml": dependency("../library"),
+    "library/file": "->../../../canary/file",
+  }, false],
+};
+
+for (const [name, [files, allowed]] of Object.entries(CASES)) {
+  Deno.test(`a directory from git with ${name} is ${allowed ? "allowed" : "refused"}`, async () => {
+    await using top = await temporaryDirectory();
+    const repository = join(top.path, "cache/repo");
+    for (const [file, content] of Object.entries({ ...files, "../../canary/file": "canary" })) {
+      const path = join(repository, file);
+      await Deno.mkdir(dirname(path), { recursive: true });
+      if (content.startsWith("->")) await Deno.symlink(content.slice(2), path);
+      else await Deno.writeTextFile(path, content);
+    }
+    const checked = confineDirectory(join(repository, "app"), join(top.path, "cache"));
+    await (allowed ? checked : assert.rejects(checked, /outside its git repository/));
+  });
+}
