@@ -37,7 +37,7 @@ Deno.test("the local module", async (t) => {
 
   await t.step("finishes a create whose process group was killed", async () => {
     const creating = dev.start("create");
-    [, directory] = await creating.waitFor(/HYVE_LOCAL_DIRECTORY=(.*)\n/);
+    directory = (await creating.waitFor(/HYVE_LOCAL_DIRECTORY=(.*)\n/))[1]!;
     await eventually(() => pid("kube-apiserver"));
     await creating.kill("SIGKILL", { group: true });
     assert.equal(await dev.status(), "FAILED");
