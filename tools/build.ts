@@ -14,7 +14,8 @@ const LAZY_FLAG = "--unstable-lazy-dynamic-imports";
  * command loads only the code that it runs.
  */
 export async function bundle(directory: string): Promise<void> {
-  const flags = ["--quiet", "--minify", "--code-splitting", "--outdir", directory];
+  // Never --minify: it inlines a `using` variable that is read once, which is then never disposed.
+  const flags = ["--quiet", "--code-splitting", "--outdir", directory];
   await run(Deno.execPath(), ["bundle", ...flags, "main.ts"], { cwd: PROJECT });
   for (const { name } of [...Deno.readDirSync(directory)]) {
     const path = join(directory, name);
@@ -30,13 +31,13 @@ export async function bundle(directory: string): Promise<void> {
 function deferBuiltins(code: string): string {
   const load = (name: string): string => `globalThis.process.getBuiltinModule("${name}")`;
   const withLazyRequire = code.replace(
-    /import ?\{ ?createRequire as (__deno_\w+) ?\} ?from ?"node:module";/,
-    `var $1=url=>id=>${load("module")}.createRequire(url)(id);`,
+    /^import \{ createRequire as (__deno_\w+) \} from "node:module";/m,
+    `var $1 = (url) => (id) => ${load("module")}.createRequire(url)(id);`,
   );
   if (!code.includes('"commander.helpDisplayed"')) return withLazyRequire;
   return withLazyRequire.replace(
-    /import ([\w$]+) from ?"node:(fs|child_process|process)";/g,
-    `var $1=new Proxy({},{get:(_,key)=>${load("$2")}[key]});`,
+    /^import (\w+) from "node:(fs|child_process|process)";/gm,
+    `var $1 = new Proxy({}, { get: (_, key) => ${load("$2")}[key] });`,
   );
 }
 
