@@ -63,9 +63,10 @@ export class Board {
       else if (end.outcome === "deleted") this.#definitions.delete(name);
       else if (!unreachable.has(name)) endings.set(name, ending);
     }
+    // A run that failed before it reached a cluster must not leave that one looking in sync.
     for (const name of this.#latest.keys()) {
-      const stays = this.#definitions.has(name) || endings.has(name) || !selects(selection, name);
-      if (!stays) this.#latest.delete(name);
+      const reached = endings.has(name) || (unreachable.has(name) && this.#running.has(name));
+      if (!reached && selects(selection, name)) this.#latest.delete(name);
     }
     this.#running = new Map();
     this.#problems = "names" in selection
@@ -97,7 +98,7 @@ export class Board {
       region: definition?.region || undefined,
       labels: definition?.labels ?? {},
       expiresAt: definition?.expiresAt?.toISOString(),
-      ...latest?.verdict ?? { state: "waiting", reason: "not checked yet" },
+      ...latest?.verdict ?? { state: "waiting", reason: "not checked" },
       status: running?.status ?? latest?.status,
       activity: running?.declared && !running.end ? running.activity : undefined,
       checkedAt: latest?.end?.time,

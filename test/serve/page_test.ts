@@ -82,6 +82,7 @@ Deno.test("the page follows a fleet live", async (t) => {
     await shows(row, /failed/);
     await box.write({ "hyve.yaml": "reconcile: 7\n" });
     await shows(page.getByRole("alert"), /hyve\.yaml:1/);
+    await shows(row, /not checked/);
     await box.write({ "hyve.yaml": "", "clusters/dev.yaml": definition });
     await shows(row, /^\s*dev(\s+in sync){3}/);
     await shows(page.getByRole("alert"), /^$/);

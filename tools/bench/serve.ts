@@ -26,11 +26,24 @@ const MANIFESTS = 5;
 const LOG_LINES = 200;
 const SAMPLES = 10;
 /** How much memory may grow from the middle to the end, since collection is not exact. */
-const MEMORY_TOLERANCE = 1.15;
+const TOLERANCE = { residentMb: 1.15, liveHeapMb: 1.05 };
+
+/** Plugins are set up whenever the repository is opened. If asked to, this one weighs the heap. */
+const PROBE = `export default {
+  api: 1,
+  name: "probe",
+  async setup() {
+    if (await Deno.readTextFile("heap") !== "?") return;
+    globalThis.gc?.();
+    await Deno.writeTextFile("heap", String(Deno.memoryUsage().heapUsed));
+  },
+};`;
 
 export interface Sample {
   cycle: number;
   residentMb: number;
+  /** After a forced collection, which tells a leak from garbage. */
+  liveHeapMb: number;
   descriptors: number;
   children: number;
 }
@@ -45,7 +58,7 @@ export interface Endurance {
 /** Serves a repository in `box` for `cycles` runs, with a hand edit to repair before every tenth. */
 export async function benchServe(box: Sandbox, cycles = 500): Promise<Endurance> {
   await writeWorkload(box);
-  const server = await serve(box);
+  const server = await serve(box, [], { env: { DENO_V8_FLAGS: "--expose-gc" } });
   await server.nthRun(1);
   const samples: Sample[] = [];
   const times: number[] = [];
@@ -67,7 +80,7 @@ export async function benchServe(box: Sandbox, cycles = 500): Promise<Endurance>
     if (cycle % Math.ceil(cycles / SAMPLES) !== 0 && cycle !== cycles) continue;
     for (const connection of stalled) connection.close();
     stalled = [];
-    samples.push({ cycle, ...await measure(server) });
+    samples.push({ cycle, ...await measure(box, server) });
   }
   assert.equal((await server.process.kill()).code, 0);
   return { samples, medianCycleMs: median(times), growth: growth(samples) };
@@ -76,11 +89,15 @@ export async function benchServe(box: Sandbox, cycles = 500): Promise<Endurance>
 export function formatEndurance({ samples, medianCycleMs, growth }: Endurance): string {
   const rows = samples.map((sample) => Object.values(sample).map(String));
   const verdict = growth.length > 0 ? `Not flat: ${growth.join(", ")}.` : "All flat.";
-  const figures = table([["CYCLE", "RESIDENT MB", "DESCRIPTORS", "CHILDREN"], ...rows]);
+  const figures = table([
+    ["CYCLE", "RESIDENT MB", "LIVE HEAP MB", "DESCRIPTORS", "CHILDREN"],
+    ...rows,
+  ]);
   return `${figures}\nMedian run: ${medianCycleMs} ms. ${verdict}`;
 }
 
 async function writeWorkload(box: Sandbox): Promise<void> {
+  await box.write({ "hyve.yaml": { plugins: ["./probe.js"] }, "probe.js": PROBE, heap: "" });
   const cloud = await fakeCloud(box);
   await cloud.inject("status", `seq -f "a chatty script, line %g" ${LOG_LINES} >&2`);
   for (let cluster = 0; cluster < CLUSTERS; cluster++) {
@@ -110,8 +127,8 @@ async function misbehave(server: Server, execution: string): Promise<Deno.Conn[]
 }
 
 /** The server needs a moment to see that clients have gone, so this waits for steady counts. */
-async function measure({ process: { pid } }: Server): Promise<Omit<Sample, "cycle">> {
-  const proc = (...parts: string[]): string => join("/proc", `${pid}`, ...parts);
+async function measure(box: Sandbox, server: Server): Promise<Omit<Sample, "cycle">> {
+  const proc = (...parts: string[]): string => join("/proc", `${server.process.pid}`, ...parts);
   const counts: number[] = [];
   await eventually(() => {
     counts.unshift(readdirSync(proc("fd")).length);
@@ -122,8 +139,11 @@ async function measure({ process: { pid } }: Server): Promise<Omit<Sample, "cycl
     .flatMap((thread) =>
       readFileSync(proc("task", thread, "children"), "utf8").match(/\d+/g) ?? []
     );
+  await box.write({ heap: "?" });
+  await server.text("/modules");
   return {
     residentMb: Math.round(Number(residentKb) / 1024),
+    liveHeapMb: Number((Number(await box.read("heap")) / 2 ** 20).toFixed(1)),
     descriptors: Math.min(...counts),
     children: children.length,
   };
@@ -132,10 +152,12 @@ async function measure({ process: { pid } }: Server): Promise<Omit<Sample, "cycl
 function growth(samples: Sample[]): string[] {
   const [first, last] = [samples[0]!, samples.at(-1)!];
   // The first part is spent filling the history and sizing the heap.
-  const memory = samples.map(({ residentMb }) => residentMb);
-  const [middle, end] = [median(memory.slice(-7, -4)), median(memory.slice(-3))];
+  const grew = (figure: keyof typeof TOLERANCE): boolean => {
+    const values = samples.map((sample) => sample[figure]);
+    return median(values.slice(-3)) > median(values.slice(-7, -4)) * TOLERANCE[figure];
+  };
   return [
-    end > middle * MEMORY_TOLERANCE && "memory",
+    (grew("residentMb") || grew("liveHeapMb")) && "memory",
     last.descriptors > first.descriptors && "descriptors",
     last.children > first.children && "children",
   ].filter((name) => name !== false);

@@ -8,7 +8,8 @@ const { button, code, div, p, span, table, tbody, td, th, thead, tr } = tags;
 
 /** With more names than this, only the widely shared ones get a column. */
 const FEW_RESOURCES = 12;
-const MAX_OTHERS = 12;
+const NAMED_OTHERS = 2;
+const QUIET = ["in-sync", "waiting"];
 const ORDER = Object.keys(STATES);
 
 interface Props {
@@ -84,17 +85,20 @@ export function focusRow(name?: string): void {
 }
 
 function chooseColumns(clusters: ClusterView[]): { columns: string[]; hasOthers: boolean } {
-  const places = clusters.flatMap(({ resources }) =>
-    resources.map(({ name }, at) => ({ name, at }))
-  );
-  const byName = Map.groupBy(places, ({ name }) => name);
-  const least = byName.size <= FEW_RESOURCES ? 1 : Math.max(2, clusters.length / 5);
-  // As near as may be to the order in which clusters list them.
-  const place = (name: string): number =>
-    byName.get(name)!.reduce((sum, { at }, _, uses) => sum + at / uses.length, 0);
-  const columns = [...byName].filter(([, uses]) => uses.length >= least).map(([name]) => name)
-    .sort((a, b) => place(a) - place(b));
-  return { columns, hasOthers: columns.length < byName.size };
+  const uses = clusters.flatMap(({ resources }) => resources.map((it, at) => ({ ...it, at })));
+  const byName = [...Map.groupBy(uses, ({ name }) => name)];
+  const many = byName.length > FEW_RESOURCES;
+  const columns = byName
+    .filter(([, uses]) => !many || uses.length >= clusters.length / 5)
+    .map(([name, uses]) => ({
+      name,
+      // Where the grid scrolls sideways, trouble must not be out of sight.
+      urgent: many && uses.some(({ state }) => !QUIET.includes(state)),
+      place: uses.reduce((sum, { at }) => sum + at / uses.length, 0),
+    }))
+    .sort((a, b) => Number(b.urgent) - Number(a.urgent) || a.place - b.place)
+    .map(({ name }) => name);
+  return { columns, hasOthers: columns.length < byName.length };
 }
 
 function cell(resource: ResourceView | undefined): VNode {
@@ -102,12 +106,22 @@ function cell(resource: ResourceView | undefined): VNode {
   return td("resource", badge(resource.state, undefined, resource.reason));
 }
 
+/** Names the worst few and counts the rest, so that a row stays one line. */
 function others(resources: ResourceView[]): VNode {
-  const named = resources.toSorted(worstFirst).slice(0, MAX_OTHERS).map(({ name, state, reason }) =>
-    badge(state, `${name}: ${STATES[state]}`, reason)
+  const sorted = resources.toSorted(worstFirst);
+  const named = sorted.slice(0, NAMED_OTHERS)
+    .filter(({ state }) => sorted.length <= NAMED_OTHERS || !QUIET.includes(state));
+  const counted = Map.groupBy(sorted.slice(named.length), ({ state }) => state);
+  return td(
+    "others",
+    div(
+      {},
+      named.map(({ name, state, reason }) => badge(state, `${name}: ${STATES[state]}`, reason)),
+      [...counted].map(([state, alike]) =>
+        badge(state, `${alike.length} ${STATES[state]}`, alike.map(({ name }) => name).join(", "))
+      ),
+    ),
   );
-  const more = resources.length - named.length;
-  return td("others", div({}, named, more > 0 && span("muted", `and ${more} more`)));
 }
 
 function worstFirst(a: ClusterView | ResourceView, b: ClusterView | ResourceView): number {
