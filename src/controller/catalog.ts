@@ -71,9 +71,10 @@ export class Catalog {
     return this.mayUseHost ? this.#hostFor(reference, from) : undefined;
   }
 
-  /** The names of the namespace's clusters that `cluster` depends on or is managed through. */
-  needsOf(cluster: Cluster): string[] {
-    return referencesOf(cluster).flatMap((reference) => this.#nameFor(reference, cluster) ?? []);
+  /** The names of the neighbours that the cycle's own cluster depends on or is managed through. */
+  needs(): string[] {
+    const { own } = this;
+    return own ? referencesOf(own).flatMap((reference) => this.#nameFor(reference, own) ?? []) : [];
   }
 
   #nameFor(reference: string, { labels }: Cluster): string | undefined {

@@ -9,8 +9,10 @@ import { clusterEngine } from "./engine.ts";
 import { jobName } from "./jobs/job.ts";
 import { Jobs } from "./jobs/jobs.ts";
 import { LiveObject, unlessGone } from "./live_object.ts";
-import { ENVIRONMENT_SECRET, FINALIZER } from "./names.ts";
+import { ENVIRONMENT_SECRET } from "./names.ts";
+import { withFinalizer } from "./metadata.ts";
 import { inClusterTerms, overridesOf, withoutOverrides } from "./overrides.ts";
+import { dropPinsIfAsked } from "./pins.ts";
 import type { CustomObject } from "./schemas.ts";
 import type { SettingsLoader, Surroundings } from "./settings.ts";
 import { hasState } from "./state.ts";
@@ -70,8 +72,8 @@ export class Cycle {
   }
 
   async #reconcile(): Promise<void> {
-    const { surroundings, definitions, term } = this.context;
-    const [own, jobs] = [this.#own, this.#jobs];
+    const { surroundings, definitions, term: signal } = this.context;
+    const [own, jobs, reporter] = [this.#own, this.#jobs, this.#reporter];
     const { object } = own;
     const settings = await this.context.settings.current();
     const catalog = new Catalog(
@@ -83,35 +85,52 @@ export class Cycle {
     const uses = (kind: string, name: string): void => void this.memo.uses.add(`${kind}/${name}`);
     this.memo.uses = new Set([`Secret/${ENVIRONMENT_SECRET}`]);
 
-    const cluster = catalog.own;
-    if (!cluster) this.#failure = "InvalidDefinition";
+    const isActive = catalog.own?.pause === false;
+    if (!catalog.own) this.#failure = "InvalidDefinition";
     // Nothing can have been made for an object that was never usable or never unpaused.
-    if (hasState(object) || (cluster && !cluster.pause)) await own.edit(withFinalizer);
-    if (cluster && !cluster.pause) {
-      const needs = catalog.needsOf(cluster);
-      for (const name of needs) uses("ClusterDefinition", name);
-      const first = needs.find((name) => !catalog.objects.get(name)?.status?.observedGeneration);
-      if (first && first !== cluster.name) {
-        const reason = `"${first}", which it needs, is being reconciled for the first time`;
-        return this.#emit({ type: "cluster.finished", outcome: "waiting", durationMs: 0, reason });
-      }
+    if (isActive || hasState(object)) await own.edit(withFinalizer);
+    if (isActive) {
+      for (const name of catalog.needs()) uses("ClusterDefinition", name);
+      if (this.#yieldsTo(catalog)) return;
       if (!object.status?.conditions) {
         this.#bulletin.announce("Reconciling", "Asking for its status");
       }
-      await jobs.clear({ keep: this.#openCreate(), emit: this.#emit });
+      await jobs.drain(this.#openCreate(), this.#emit);
     }
 
-    const reporter = this.#reporter;
-    const parts = { surroundings, settings, own, catalog, jobs, reporter, uses, signal: term };
+    // Otherwise a new cluster gets the very code that its neighbours run, as under one hyve.lock.
+    const sharesPins = !(isActive && await dropPinsIfAsked(own));
+    const parts = {
+      surroundings,
+      settings,
+      own,
+      catalog,
+      jobs,
+      reporter,
+      uses,
+      sharesPins,
+      signal,
+    };
     const engine = await clusterEngine(parts);
     const overrides = overridesOf(object);
     await reconcile(engine, { names: [object.metadata.name], ...overrides });
     this.#failure = engine.executor.failure ?? this.#failure;
     // What is left over here is cleared before the next cycle, or by its time to live.
-    if (cluster && !cluster.pause) await jobs.clear({ keep: this.#openCreate() }).catch(() => {});
+    if (isActive) await jobs.clear(this.#openCreate()).catch(() => {});
     if (["in-sync", "changed"].includes(this.#bulletin.outcome)) {
       await own.edit((current) => withoutOverrides(current, overrides)).catch(unlessGone);
     }
+  }
+
+  /** Clusters that are applied together go in the order that one local run would give them. */
+  #yieldsTo(catalog: Catalog): boolean {
+    const first = catalog.needs().find((name) =>
+      name !== catalog.own?.name && !catalog.objects.get(name)?.status?.observedGeneration
+    );
+    if (!first) return false;
+    const reason = `"${first}", which it needs, is being reconciled for the first time`;
+    this.#emit({ type: "cluster.finished", outcome: "waiting", durationMs: 0, reason });
+    return true;
   }
 
   /** The Job of a create whose end is not yet recorded. */
@@ -137,10 +156,4 @@ export class Cycle {
       ...("hint" in event && event.hint && { hint: inClusterTerms(event.hint) }),
     } as Event);
   }
-}
-
-function withFinalizer(object: CustomObject): CustomObject {
-  const { finalizers = [] } = object.metadata;
-  if (finalizers.includes(FINALIZER)) return object;
-  return { ...object, metadata: { ...object.metadata, finalizers: [...finalizers, FINALIZER] } };
 }

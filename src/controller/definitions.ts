@@ -16,16 +16,20 @@ import type { SourceFile } from "../plugin/mod.ts";
 import type { Definitions, DefinitionSet } from "../reconcile/ports.ts";
 import { isLocal } from "../source/address.ts";
 import {
+  type Fetched,
   fetchModule,
   fetchWorkflow,
   moduleTarget,
+  type Pin,
   type RemoteOptions,
+  type Target,
   workflowTarget,
 } from "../source/locking.ts";
 import { createSources, type Sources } from "../source/sources.ts";
 import { type Catalog, localPathRefusal } from "./catalog.ts";
 import { LiveObject, unlessGone } from "./live_object.ts";
-import { candidates, FINALIZER, pathOf } from "./names.ts";
+import { withoutFinalizer } from "./metadata.ts";
+import { candidates, pathOf } from "./names.ts";
 import { fetchPinned } from "./pins.ts";
 import { asDocument, type CustomObject } from "./schemas.ts";
 import { confineDirectory } from "./source_guard.ts";
@@ -37,6 +41,8 @@ export interface DefinitionsOptions {
   remote: RemoteOptions;
   root: string;
   warn: Warn;
+  /** Whether a source that is new to this cluster takes the digest that a neighbour recorded. */
+  sharesPins: boolean;
   /** Told of each object whose change should bring about another cycle. */
   uses(kind: string, name: string): void;
 }
@@ -61,12 +67,8 @@ export class ObjectDefinitions implements Definitions {
   async module(driver: DriverReference, cluster: Cluster): Promise<string> {
     const target = moduleTarget(driver);
     if (!target) return await this.#sourcesFor(driver.source).module(driver);
-    const { path } = await fetchPinned(
-      this.#objectOf(cluster),
-      target.key,
-      (pin) => fetchModule(this.options.remote, driver, pin),
-    );
-    return path;
+    const { remote } = this.options;
+    return (await this.#pinned(cluster, target, (pin) => fetchModule(remote, driver, pin))).path;
   }
 
   async workflow(entry: HookEntry, cluster: Cluster): Promise<Workflow> {
@@ -75,11 +77,7 @@ export class ObjectDefinitions implements Definitions {
     }
     const target = workflowTarget(entry);
     const { text, origin } = target
-      ? await fetchPinned(
-        this.#objectOf(cluster),
-        target.key,
-        (pin) => fetchWorkflow(this.options.remote, entry, pin),
-      )
+      ? await this.#pinned(cluster, target, (pin) => fetchWorkflow(this.options.remote, entry, pin))
       : await this.#sourcesFor(entry.source).workflow(entry);
     return parseDocument(text, origin, workflowSchema, this.options.warn);
   }
@@ -122,10 +120,7 @@ export class ObjectDefinitions implements Definitions {
           if (!hasCode(error, 404, 409)) throw error;
         });
     }
-    await own.edit((object) => {
-      const finalizers = object.metadata.finalizers?.filter((name) => name !== FINALIZER);
-      return { ...object, metadata: { ...object.metadata, finalizers } };
-    }).catch(unlessGone);
+    await own.edit(withoutFinalizer).catch(unlessGone);
   }
 
   #sourcesFor(source: string): Sources {
@@ -134,10 +129,15 @@ export class ObjectDefinitions implements Definitions {
   }
 
   /** A cycle also runs the status and auth of the clusters that it needs, under their own pins. */
-  #objectOf({ name }: Cluster): LiveObject {
-    const { client, own, catalog, remote } = this.options;
-    if (name === own.object.metadata.name) return own;
-    return new LiveObject(client, catalog.objects.get(name)!, remote.signal);
+  #pinned<T extends Fetched>(
+    { name }: Cluster,
+    { key }: Target,
+    fetch: (pin?: Pin) => Promise<T>,
+  ): Promise<T> {
+    const { client, own, catalog: { objects }, remote, sharesPins } = this.options;
+    const isOwn = name === own.object.metadata.name;
+    const holder = isOwn ? own : new LiveObject(client, objects.get(name)!, remote.signal);
+    return fetchPinned(holder, key, fetch, isOwn && !sharesPins ? [] : objects.values());
   }
 
   async #named<T>(

@@ -16,7 +16,7 @@ import type { Settings, Surroundings } from "./settings.ts";
 import { statusStore } from "./state.ts";
 import { tenancyOf } from "./tenancy.ts";
 
-export interface EngineParts extends Pick<DefinitionsOptions, "uses"> {
+export interface EngineParts extends Pick<DefinitionsOptions, "uses" | "sharesPins"> {
   surroundings: Surroundings;
   settings: Settings;
   own: LiveObject;

@@ -3,16 +3,14 @@ import { canonicalJson } from "../model/hash.ts";
 import type { Emit, Outcome } from "../report/events.ts";
 import { conditionOf } from "./conditions.ts";
 import { Cycle, type CycleContext, type Memo } from "./cycle.ts";
-import { ENVIRONMENT_SECRET, FINALIZER, keyOf, pathOf } from "./names.ts";
-import { backoff, problemOf } from "./patience.ts";
+import { hasFinalizer } from "./metadata.ts";
+import { ENVIRONMENT_SECRET, keyOf, pathOf } from "./names.ts";
+import { problemOf } from "./patience.ts";
 import { WorkQueue } from "./queue.ts";
+import { nextDelay } from "./schedule.ts";
 import type { CustomObject } from "./schemas.ts";
 import { SettingsLoader, type Surroundings } from "./settings.ts";
 import { watchObjects, type WatchOptions } from "./watch.ts";
-
-const FIRST_RETRY_MS = 5000;
-/** A cluster that is being made or removed is asked about at least this often. */
-const LONGEST_WAIT_MS = 60_000;
 
 export interface LeaderOptions {
   concurrency: number;
@@ -139,18 +137,10 @@ export class Leader {
     }
     memo.streak = outcome === memo.outcome ? memo.streak + 1 : 1;
     memo.outcome = outcome;
-    const delayMs = Math.min(this.#delay(memo), untilExpiry(object));
-    this.#queue.addLater(key, outcome === "waiting" ? "urgent" : "routine", delayMs);
-  }
-
-  #delay({ outcome, streak }: Memo): number {
+    const expiresInMs = Date.parse(String(object?.spec?.expiresAt)) - Date.now();
     const { intervalMs } = this.options;
-    if (outcome === "failed") return backoff(streak, FIRST_RETRY_MS, intervalMs);
-    if (outcome === "waiting") {
-      return backoff(streak, FIRST_RETRY_MS, Math.min(intervalMs, LONGEST_WAIT_MS));
-    }
-    // Clusters that were applied together drift apart, rather than always falling due at once.
-    return intervalMs * (1 - Math.random() / 10);
+    const delayMs = nextDelay({ outcome, streak: memo.streak, intervalMs, expiresInMs });
+    this.#queue.addLater(key, outcome === "waiting" ? "urgent" : "routine", delayMs);
   }
 }
 
@@ -174,11 +164,6 @@ function isSettled({ metadata, status }: CustomObject): boolean {
 }
 
 /** Deleted, and waiting only for other finalizers than ours. */
-function isReleased({ metadata }: CustomObject): boolean {
-  return !!metadata.deletionTimestamp && !metadata.finalizers?.includes(FINALIZER);
-}
-
-function untilExpiry(object: CustomObject | undefined): number {
-  const ms = Date.parse(String(object?.spec?.expiresAt)) - Date.now();
-  return ms > 0 ? ms : Infinity;
+function isReleased(object: CustomObject): boolean {
+  return !!object.metadata.deletionTimestamp && !hasFinalizer(object);
 }

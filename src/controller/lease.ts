@@ -3,7 +3,7 @@ import type { KubeClient } from "../kube/client.ts";
 import { Interrupted } from "../model/errors.ts";
 import type { Emit } from "../report/events.ts";
 import { CONTROLLER, pathOf } from "./names.ts";
-import { isRefusal, pause, problemOf } from "./patience.ts";
+import { pause, problemOf } from "./patience.ts";
 
 interface Lease {
   metadata: { name: string; resourceVersion?: string };
@@ -38,11 +38,19 @@ export class Election {
     this.#path = pathOf("Lease", options.namespace, CONTROLLER);
   }
 
-  /** Until `signal` is aborted, runs `lead` whenever the Lease is ours. `term` tells it to stop. */
+  /**
+   * Until `signal` is aborted, runs `lead` whenever the Lease is ours; `term` tells it to stop. A
+   * failure at the first try means a faulty installation. Any later one is sat out.
+   */
   async run(signal: AbortSignal, lead: (term: AbortSignal) => Promise<void>): Promise<void> {
-    while (!signal.aborted) {
-      const askedAt = performance.now();
-      if (await this.#claim()) await this.#serve(askedAt, signal, lead);
+    for (let isFirst = true; !signal.aborted; isFirst = false) {
+      try {
+        const askedAt = performance.now();
+        if (await this.#claim()) await this.#serve(askedAt, signal, lead);
+      } catch (error) {
+        if (isFirst) throw error;
+        this.#complain(error);
+      }
       await this.#rest(signal);
     }
   }
@@ -64,7 +72,7 @@ export class Election {
     const renew = async (): Promise<void> => {
       for (await this.#rest(done.signal); !done.signal.aborted; await this.#rest(done.signal)) {
         const askedAt = performance.now();
-        if (await this.#claim().catch(() => false)) {
+        if (await this.#claim().catch((error: unknown) => this.#complain(error))) {
           clearTimeout(expiry);
           expiry = expireFrom(askedAt);
         } else if (this.#seen.holder !== identity) return lose();
@@ -78,6 +86,7 @@ export class Election {
       await lead(AbortSignal.any([signal, term.signal]));
     } finally {
       this.isLeader = false;
+      term.abort(new Interrupted());
       done.abort();
       await renewing;
       clearTimeout(expiry);
@@ -89,9 +98,9 @@ export class Election {
     return pause(this.options.durationMs / 7, signal).catch(() => {});
   }
 
-  /** Takes or renews the Lease. Rejects only if the API server will never let us. */
+  /** Takes or renews the Lease. */
   async #claim(): Promise<boolean> {
-    const { namespace, identity, emit } = this.options;
+    const { namespace, identity } = this.options;
     try {
       const lease = await this.client.get<Lease>(this.#path, { patienceMs: 0 });
       this.isConnected = true;
@@ -103,11 +112,14 @@ export class Election {
       this.#seen.holder = identity;
       return true;
     } catch (error) {
-      if (isRefusal(error)) throw error;
       if (hasCode(error, 409)) return false;
-      if (this.isConnected) emit({ type: "warning", ...problemOf(error) });
-      return this.isConnected = false;
+      throw error;
     }
+  }
+
+  #complain(error: unknown): void {
+    if (this.isConnected) this.options.emit({ type: "warning", ...problemOf(error) });
+    this.isConnected = false;
   }
 
   #isAvailable({ metadata: { resourceVersion: version = "" }, spec }: Lease): boolean {

@@ -4,11 +4,8 @@ import type { KubeClient } from "../kube/client.ts";
 import { HyveError } from "../model/errors.ts";
 import { canonicalJson } from "../model/hash.ts";
 import { type HyveKind, keyOf, pathOf } from "./names.ts";
-import { backoff, isRefusal, pause } from "./patience.ts";
+import { patiently } from "./patience.ts";
 import type { CustomObject, Status } from "./schemas.ts";
-
-/** About a minute, which outlasts a restart of the API server. */
-const MOST_TRIES = 16;
 
 export class Gone extends HyveError {}
 
@@ -46,20 +43,17 @@ export class LiveObject {
     return this.#inTurn(() => this.#write(`${this.path}/status`, whole));
   }
 
-  async #write(path: string, change: (object: CustomObject) => CustomObject): Promise<void> {
-    for (let tries = 1;; tries++) {
-      this.signal.throwIfAborted();
+  #write(path: string, change: (object: CustomObject) => CustomObject): Promise<void> {
+    return patiently(this.signal, async () => {
       const body = change(this.object);
       if (canonicalJson(body) === canonicalJson(this.object)) return;
       try {
         this.object = await this.client.request<CustomObject>("PUT", path, { body });
-        return;
       } catch (error) {
         if (hasCode(error, 404, 409)) await this.#reread();
-        if (isRefusal(error) || tries === MOST_TRIES) throw error;
-        await pause(backoff(tries, 10, 8000), this.signal);
+        throw error;
       }
-    }
+    });
   }
 
   async #reread(): Promise<void> {

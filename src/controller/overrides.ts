@@ -1,5 +1,6 @@
 // What are flags and files in local mode are annotations and objects here.
 import type { RunOptions } from "../reconcile/ports.ts";
+import { isAnnotated, withoutAnnotations } from "./metadata.ts";
 import type { CustomObject } from "./schemas.ts";
 
 /** Each holds until a cycle has run to its end with it, and is then removed. */
@@ -21,17 +22,14 @@ const REWORDINGS: [RegExp, string][] = [
   [/\(cluster-state\/\S+\.state\.yaml\)/g, "(the object's status)"],
 ];
 
-export function overridesOf({ metadata }: CustomObject): RunOptions {
-  const set = Object.entries(OVERRIDES).filter(([key]) => metadata.annotations?.[key] === "true");
+export function overridesOf(object: CustomObject): RunOptions {
+  const set = Object.entries(OVERRIDES).filter(([key]) => isAnnotated(object, key));
   return Object.fromEntries(set.map(([, option]) => [option, true]));
 }
 
 export function withoutOverrides(object: CustomObject, used: RunOptions): CustomObject {
-  const spent = Object.entries(OVERRIDES).filter(([, option]) => used[option]).map(([key]) => key);
-  if (spent.length === 0) return object;
-  const kept = Object.entries(object.metadata.annotations ?? {})
-    .filter(([key]) => !spent.includes(key));
-  return { ...object, metadata: { ...object.metadata, annotations: Object.fromEntries(kept) } };
+  const spent = Object.entries(OVERRIDES).filter(([, option]) => used[option]);
+  return withoutAnnotations(object, ...spent.map(([key]) => key));
 }
 
 /** The engine's advice, reworded for someone who has only kubectl. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Document } from "../input/document.ts";
 import { DEFAULT_TIMEOUTS, type Variables } from "../model/config.ts";
-import { explain, HyveError } from "../model/errors.ts";
+import { HyveError } from "../model/errors.ts";
 import { loadPlugins } from "../plugin/loader.ts";
 import type { Plugin } from "../plugin/mod.ts";
 import { builtinRegistry, type Registry } from "../plugin/registry.ts";
@@ -16,7 +16,7 @@ import type { Host } from "./host.ts";
 import { LiveObject } from "./live_object.ts";
 import { CONFIG_NAME } from "./names.ts";
 import { problemOf } from "./patience.ts";
-import { fetchPinned } from "./pins.ts";
+import { dropPinsIfAsked, fetchPinned, wantsUpdate } from "./pins.ts";
 import { asDocument, type CustomObject, type HyveConfig, hyveConfigSchema } from "./schemas.ts";
 
 /** What the controller's process was started with. */
@@ -56,7 +56,9 @@ export class SettingsLoader {
       const hint = `Keep one, or name the one that counts ${CONFIG_NAME}.`;
       return Promise.reject(new HyveError("The controller has several HyveConfigs", { hint }));
     }
-    const version = `${object?.metadata.uid} ${object?.metadata.generation}`;
+    const version = object
+      ? [object.metadata.uid, object.metadata.generation, wantsUpdate(object)].join()
+      : "none";
     if (this.#loaded?.version === version) return this.#loaded.settings;
     const loaded = this.#loaded = { version, settings: this.#load(object) };
     loaded.settings.catch(() => loaded.version = ""); // A plugin's host may only be down.
@@ -78,6 +80,7 @@ export class SettingsLoader {
     try {
       const { spec: config } = Document.fromValue(asDocument(object), `HyveConfig ${name}`)
         .parse(hyveConfigSchema, (problem) => emit({ type: "warning", ...problem }));
+      await dropPinsIfAsked(live);
       await loadPlugins(registry, config.plugins, { plugin: (name) => this.#find(name, live) });
       await report(true, "Loaded", `Plugins: ${config.plugins.join(", ") || "none"}`);
       return { config, registry };
@@ -85,12 +88,9 @@ export class SettingsLoader {
       emit({ type: "error", ...problemOf(error) });
       await report(false, "Invalid", formatProblem(problemOf(error)));
       // The details are for whoever may read the HyveConfig.
-      throw explain(
-        "Cannot reconcile",
-        new HyveError("the controller's HyveConfig is faulty", {
-          hint: `Its Ready condition, in the namespace ${host.namespace}, says why.`,
-        }),
-      );
+      throw new HyveError("The controller's HyveConfig is faulty", {
+        hint: `Its Ready condition, in the namespace ${host.namespace}, says why.`,
+      });
     }
   }
 

@@ -16,7 +16,7 @@ export async function confineDirectory(start: string, boundary: string): Promise
   const top = await Deno.realPath(start);
   const visited = new Set<string>();
 
-  async function follow(from: string, target: string): Promise<void> {
+  async function follow(from: string, target: string, isNamed: boolean): Promise<void> {
     const path = await Deno.realPath(target).catch(() => undefined);
     if (path === undefined) return;
     if (!path.startsWith(inside)) {
@@ -24,29 +24,30 @@ export async function confineDirectory(start: string, boundary: string): Promise
         hint: "Keep bases, dependencies and the targets of links in the same repository.",
       });
     }
-    if ((await Deno.stat(path)).isDirectory) await visit(path);
+    if ((await Deno.stat(path)).isDirectory) await visit(path, isNamed);
   }
 
-  async function visit(directory: string): Promise<void> {
-    if (visited.has(directory)) return;
-    visited.add(directory);
+  /** A kustomization counts only where it is asked for. Elsewhere it may be a chart's template. */
+  async function visit(directory: string, isNamed: boolean): Promise<void> {
+    if (visited.has(`${isNamed} ${directory}`)) return;
+    visited.add(`${isNamed} ${directory}`);
     for await (const { name, isDirectory, isSymlink } of Deno.readDir(directory)) {
       const path = join(directory, name);
-      if (isDirectory || isSymlink) await follow(path, path);
-      if (isDirectory) continue;
-      for (const target of await directoriesNamedIn(path, name)) await follow(path, target);
+      if (isDirectory || isSymlink) await follow(path, path, false);
+      if (isDirectory || !(CHART_FILE.test(name) || (isNamed && KUSTOMIZATION.test(name)))) {
+        continue;
+      }
+      for (const target of await directoriesNamedIn(path, name)) await follow(path, target, true);
     }
   }
 
-  await visit(top);
+  await visit(top, true);
 }
 
 /** Files need no check: kustomize reads none outside a kustomization's own directory. */
 async function directoriesNamedIn(file: string, name: string): Promise<string[]> {
-  const isChart = CHART_FILE.test(name);
-  if (!isChart && !KUSTOMIZATION.test(name)) return [];
   const document = await readDocument(file, name, z.unknown());
-  const named = isChart
+  const named = CHART_FILE.test(name)
     ? textsIn(document).filter((text) => text.startsWith("file://")).map((url) => url.slice(7))
     : listedPaths(document);
   // Tools differ on whether ".." is taken before or after links, so both readings are checked.

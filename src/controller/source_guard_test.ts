@@ -15,6 +15,9 @@ const CASES: Record<string, [files: Record<string, string>, allowed: boolean]> =
   "a patch whose text looks like a path": [{
     "app/kustomization.yaml": "patches: [{path: /}]",
   }, true],
+  "a chart's template that is named like a kustomization": [{
+    "app/templates/kustomization.yaml": "{{- if .Values.flux }}\nkind: [",
+  }, true],
   "a base outside": [{ "app/Kustomization": "bases: [../../../canary]" }, false],
   "a base whose component is outside": [{
     "app/kustomization.yaml": "resources: [../base]",

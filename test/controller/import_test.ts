@@ -27,6 +27,7 @@ Deno.test("an imported repository carries on where it was, and nothing is made t
     ".env": `PASSWORD='a b#c'\n`,
     "manifests/Web_App.yaml": configMap("web", { colour: "${COLOUR}" }),
     "resources/flags.yaml": { kind: "Resource", spec: { manifest: configMap("flags") } },
+    "resources/unused.yaml": { kind: "Resource", spec: { manifest: configMap("unused") } },
     "workflows/Tidy_Up.yaml": workflow("tidy", {
       action: "kubectl-delete",
       with: { file: "old.yaml" },
@@ -67,8 +68,9 @@ spec:
   const objects = [
     "Secret hyve-cli-secrets",
     "Workflow tidy-up",
-    "Resource manifests-web-app",
     "Resource flags",
+    "Resource unused",
+    "Resource manifests-web-app",
     "Template small",
     "ClusterDefinition dev",
     "ClusterDefinition remote",

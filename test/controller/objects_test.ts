@@ -174,9 +174,20 @@ Deno.test("a remote module keeps the digest that it had at first", async () => {
   assert.deepEqual(Object.keys(locked), [`${source}@latest`]);
   await first.kill();
 
-  await hub.publish("module", { "auth.sh": "echo changed" });
+  await hub.publish("module", { "README.md": "changed" });
   await hub.box.remove(hub.box.hyveHome);
   await hub.start();
-  const { status } = await hub.until("dev", "ReconcileFailed", /Integrity error[^]*status\.locked/);
+  const { status } = await hub.until(
+    "dev",
+    "ReconcileFailed",
+    /Integrity error[^]*update-sources=true/,
+  );
   assert.deepEqual(status.locked, locked);
+  await hub.define("neighbour", { driver: { source } });
+  await hub.until("neighbour", "ReconcileFailed", /Integrity error/);
+
+  await hub.patch("dev", { metadata: { annotations: { "hyve.io/update-sources": "true" } } });
+  const updated = await hub.ready("dev");
+  assert.notDeepEqual(updated.status.locked, locked);
+  assert.equal(updated.metadata.annotations, undefined);
 });

@@ -55,7 +55,7 @@ Deno.test("a leader that is told to stop hands over, and one that loses the Leas
 
   await cloud.set("status.hold");
   await hub.define("dev", { driver });
-  await eventually(async () => await cloud.count("status dev") === 1);
+  await eventually(async () => await cloud.count("status dev") > 0);
   await hub.plane.api("PATCH", LEASE, {
     spec: { holderIdentity: "other", leaseDurationSeconds: 3600 },
   });

@@ -1,7 +1,8 @@
-import { extname, normalize } from "node:path";
+import { extname, join, normalize } from "node:path";
 import * as z from "zod";
 import type { Document } from "../../input/document.ts";
 import { parseObjects } from "../../input/manifests.ts";
+import { readText } from "../../input/text.ts";
 import { type Cluster, type HookEntry, NAMED_RESOURCE_PREFIX } from "../../model/cluster.ts";
 import {
   API_VERSION,
@@ -19,6 +20,7 @@ import type { Repository } from "../../repo/repository.ts";
 import { fileStateStore } from "../../repo/state_files.ts";
 import { readTemplateFiles, type Template } from "../../repo/templates.ts";
 import { loadWorkflow, workflowFiles } from "../../repo/workflows.ts";
+import { yamlFiles } from "../../repo/yaml_files.ts";
 import { isLocal } from "../../source/address.ts";
 import { moduleTarget, type Target, workflowTarget } from "../../source/locking.ts";
 import { type HyveKind, isObjectName } from "../names.ts";
@@ -57,6 +59,9 @@ class Conversion {
     const { repository } = this;
     for (const [name, origin] of await workflowFiles(repository)) {
       await this.#about(origin, () => this.#workflow({ name }));
+    }
+    for (const origin of await yamlFiles(repository.root, "resources")) {
+      await this.#about(origin, () => this.#namedResource(origin));
     }
     const drafts: Draft[] = [];
     const convert = async <T>(
@@ -137,6 +142,13 @@ class Conversion {
     return isBare && name === entry.name
       ? entry
       : { ...entry, source: NAMED_RESOURCE_PREFIX + name };
+  }
+
+  /** One that no entry uses yet comes along too. The directory may also hold plain manifests. */
+  async #namedResource(origin: string): Promise<void> {
+    const [, name] = origin.match(/^resources\/([^/]+)\.ya?ml$/) ?? [];
+    const text = await readText(join(this.repository.root, origin), origin);
+    if (name && /^kind: *["']?Resource["']?\s*$/m.test(text)) await this.#entry({ name });
   }
 
   async #manifest(source: string): Promise<string> {

@@ -10,6 +10,7 @@ import type { Repository } from "../../repo/repository.ts";
 import { fileStateStore } from "../../repo/state_files.ts";
 import { Host, type HostOptions } from "../host.ts";
 import { LiveObject } from "../live_object.ts";
+import { isAnnotated, withFinalizer, withoutAnnotations } from "../metadata.ts";
 import { CONFIG_NAME, ENVIRONMENT_SECRET, HOME_NAMESPACE, pathOf } from "../names.ts";
 import type { CustomObject } from "../schemas.ts";
 import { convertRepository, type Draft } from "./convert.ts";
@@ -71,7 +72,7 @@ export async function importRepository(
   for (const [draft, found] of existing) {
     const object = found ?? await target.create(draft);
     const isUnfinished = draft.kind === "ClusterDefinition" &&
-      object.metadata.annotations?.[IMPORTING];
+      isAnnotated(object, IMPORTING);
     if (isUnfinished) paused.set(await target.storeStatus(object, draft), draft);
     if (found && !isUnfinished && draft.kind === "HyveConfig") {
       const message = `The HyveConfig is left as it is; hyve.yaml had ${
@@ -140,9 +141,9 @@ class Target {
   }
 }
 
+/** With its finalizer, since no controller may be running yet to add it. */
 function released(object: CustomObject, { spec }: Draft): CustomObject {
-  const { [IMPORTING]: _, ...annotations } = object.metadata.annotations ?? {};
-  return { ...object, metadata: { ...object.metadata, annotations }, spec };
+  return { ...withFinalizer(withoutAnnotations(object, IMPORTING)), spec };
 }
 
 async function environment(

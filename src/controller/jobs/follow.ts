@@ -1,4 +1,3 @@
-import { hasCode } from "../../kube/api_error.ts";
 import { HyveError } from "../../model/errors.ts";
 import type { Script } from "../../module/executor.ts";
 import { ScriptOutput } from "../../module/script_output.ts";
@@ -38,7 +37,7 @@ export class Follower {
     while (true) {
       const ending = await this.#look(signal).catch((error: unknown) => {
         if (error instanceof JobFailure || error instanceof NotStored) throw error;
-        if (signal.aborted || hasCode(error, 403)) throw signal.reason ?? error;
+        signal.throwIfAborted();
         const { message, detail } = problemOf(error);
         this.#blockedBy(detail ?? message);
       });

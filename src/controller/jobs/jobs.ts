@@ -3,10 +3,9 @@ import { hasCode } from "../../kube/api_error.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Emit } from "../../report/events.ts";
 import { pathOf } from "../names.ts";
-import { backoff, pause } from "../patience.ts";
+import { backoff, patiently, pause } from "../patience.ts";
 import type { CustomObject } from "../schemas.ts";
 import {
-  isFinished,
   isQuery,
   type Job,
   jobManifest,
@@ -30,7 +29,7 @@ export class Jobs {
   }
 
   find(name: string): Promise<Job | undefined> {
-    return this.client.get<Job>(pathOf("Job", this.#namespace, name));
+    return patiently(this.term, () => this.client.get<Job>(pathOf("Job", this.#namespace, name)));
   }
 
   async start(plan: Omit<JobPlan, "owner" | "secrets">, payload: object[]): Promise<Job> {
@@ -77,21 +76,29 @@ export class Jobs {
     for (let tries = 1; tries < 40 && await this.#isRunning(job); tries++) await this.#rest(tries);
   }
 
-  /**
-   * Removes every Job but the one to `keep`. An earlier controller may have left a delete, scale or
-   * hook running. That is waited for, so that it is neither cut short nor run twice at once.
-   */
-  async clear({ keep, emit }: { keep?: string; emit?: Emit }): Promise<void> {
+  /** Removes every Job but the one to `keep`, and those that are still changing something. */
+  async clear(keep: string | undefined): Promise<Job[]> {
     const query = { labelSelector: `${OWNER_LABEL}=${this.owner.metadata.uid}` };
     const { items } = await this.client.list<Job>(pathOf("Job", this.#namespace), { query });
+    const atWork: Job[] = [];
     for (const job of items.filter(({ metadata }) => metadata.name !== keep)) {
-      const mayBeAtWork = emit && !isQuery(job) && !isFinished(job);
-      for (let tries = 1; mayBeAtWork && await this.#isRunning(job); tries++) {
-        const message = `Waiting for the Job ${job.metadata.name}, which an earlier cycle started`;
-        if (tries === 1) emit({ type: "progress", message });
-        await this.#rest(tries);
-      }
-      await this.remove(job);
+      if (!isQuery(job) && await this.#isRunning(job)) atWork.push(job);
+      else await this.remove(job);
+    }
+    return atWork;
+  }
+
+  /**
+   * The same, but waits for a delete, scale or hook that an earlier controller left running, so
+   * that it is neither cut short nor run twice at once.
+   */
+  async drain(keep: string | undefined, emit: Emit): Promise<void> {
+    for (let tries = 1;; tries++) {
+      const [job] = await this.clear(keep);
+      if (!job) return;
+      const message = `Waiting for the Job ${job.metadata.name}, which an earlier cycle started`;
+      if (tries === 1) emit({ type: "progress", message });
+      await this.#rest(tries);
     }
   }
 
