@@ -1,0 +1,83 @@
+// deno task bench [SCENARIO...] [--rounds N]
+//
+// Runs Hyve as installed and its peers in turn, on a control plane of its own. Exits with 1 if a
+// target is missed. docs/performance.md describes the method.
+import { parseArgs } from "node:util";
+import { type Sandbox, sandbox, startPlane } from "../../test/support/mod.ts";
+import { build } from "../build.ts";
+import { installPeers } from "../dev_tools.ts";
+import { denoDirectory, scratchDirectory, task } from "../project.ts";
+import { type Applied, applyWorkload } from "./hyve.ts";
+import { describeMachine, race } from "./race.ts";
+import { formatFigures, formatVerdicts, judge, type Verdict } from "./report.ts";
+import { type Scenario, SCENARIOS, type Stage } from "./scenarios.ts";
+import { benchServe, formatEndurance } from "./serve.ts";
+
+const ROUNDS = 11;
+
+/** Those that race nobody. Each prints its own figures. */
+const SOLOS: Record<string, (stage: Stage) => Promise<Verdict[]>> = {
+  async serve(stage) {
+    const endurance = await benchServe(await stage.box());
+    console.log(formatEndurance(endurance));
+    const measured = endurance.growth.join(", ") || "none";
+    const holds = endurance.growth.length === 0;
+    return [{ subject: "hyve serve: growth", measured, limit: "none", holds }];
+  },
+};
+
+/** These take minutes, so they run only when named. */
+const OPTIONAL = ["tofu", ...Object.keys(SOLOS)];
+
+function readArguments(): { names: string[]; rounds: number } {
+  const { values, positionals } = parseArgs({
+    args: Deno.args,
+    options: { rounds: { type: "string" } },
+    allowPositionals: true,
+  });
+  const known = Object.keys({ ...SCENARIOS, ...SOLOS });
+  const unknown = positionals.find((name) => !known.includes(name));
+  if (unknown) {
+    throw new Error(`There is no scenario "${unknown}". Choose from: ${known.join(", ")}`);
+  }
+  const rounds = Number(values.rounds ?? ROUNDS);
+  if (!Number.isInteger(rounds) || rounds < 1) throw new Error("--rounds takes a number above 0");
+  const usual = known.filter((name) => !OPTIONAL.includes(name));
+  return { names: positionals.length > 0 ? [...new Set(positionals)] : usual, rounds };
+}
+
+async function play(scenario: Scenario, stage: Stage, rounds: number): Promise<Verdict[]> {
+  const targets = await scenario(stage);
+  const contenders = [
+    ...new Set(
+      targets.flatMap((target) => "over" in target ? [target.of, target.over] : target.of),
+    ),
+  ];
+  const figures = await race(contenders, rounds);
+  console.log(formatFigures(figures));
+  const byContender = new Map(contenders.map((contender, at) => [contender, figures[at]!]));
+  return targets.map((target) => judge(target, byContender));
+}
+
+await task(async () => {
+  const { names, rounds } = readArguments();
+  console.log(describeMachine());
+  await using cleanup = new AsyncDisposableStack();
+  // The control plane is a daemon, which would outlive an interrupt.
+  Deno.addSignalListener("SIGINT", () => cleanup.disposeAsync().finally(() => Deno.exit(130)));
+  Deno.env.set("HYVE_TOOLS", await installPeers());
+  Deno.env.set("HYVE_BIN", await build(cleanup.use(await scratchDirectory()).path));
+  Deno.env.set("DENO_DIR", await denoDirectory());
+  const plane = cleanup.use(await startPlane());
+
+  let applied: Promise<Applied> | undefined;
+  const box = async (): Promise<Sandbox> => cleanup.use(await sandbox({ plane }));
+  const stage: Stage = { box, applied: () => applied ??= box().then((it) => applyWorkload(it)) };
+  const verdicts: Verdict[] = [];
+  for (const name of names) {
+    console.log(`\n${name}`);
+    verdicts.push(...await (SOLOS[name]?.(stage) ?? play(SCENARIOS[name]!, stage, rounds)));
+  }
+  console.log(`\n${formatVerdicts(verdicts)}`);
+  if (verdicts.some(({ holds }) => holds === false)) Deno.exitCode = 1;
+});

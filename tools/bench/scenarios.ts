@@ -1,0 +1,143 @@
+// Who races whom, and the ratios that must hold.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import pLimit from "p-limit";
+import { fakeCloud, type Result, type Sandbox } from "../../test/support/mod.ts";
+import { type Applied, applyWorkload, cold, hyve, repair, warm } from "./hyve.ts";
+import { diffPerResource, floor, flux, helmfile, singleDiff } from "./peers.ts";
+import { type Contender, expectStatus } from "./race.ts";
+import { tofu } from "./tofu.ts";
+import { collections, declare, names, untilQuiet, writeWorkload } from "./workload.ts";
+
+export interface Stage {
+  /** A new user, namespace and repository on the control plane. */
+  box(): Promise<Sandbox>;
+  /** The plain workload, which the scenarios share. */
+  applied(): Promise<Applied>;
+}
+
+/** The time of one contender over that of another, or with `mostMb`, its memory. */
+export type Target =
+  | { of: Contender; over: Contender; most?: number }
+  | { of: Contender; mostMb: number };
+
+export type Scenario = (stage: Stage) => Promise<Target[]>;
+
+export const SCENARIOS: Record<string, Scenario> = {
+  async help(stage) {
+    const box = await stage.box();
+    await box.write({ "empty.js": "" });
+    const of: Contender = {
+      name: "hyve --help",
+      box,
+      command: hyve("--help"),
+      check: ({ stdout }) => assert.match(stdout, /^Usage: hyve/),
+    };
+    const command = [Deno.execPath(), "run", "--no-config", "empty.js"];
+    return [{ of, over: { name: "an empty script", box, command }, most: 3 }];
+  },
+
+  async unchanged(stage) {
+    const applied = await stage.applied();
+    const [of, diff] = [warm(applied), await singleDiff(await stage.box())];
+    return [
+      { of, over: await diffPerResource(await stage.box()), most: 1 / 10 },
+      { of, over: diff, most: 1 / 2 },
+      { of, over: floor(applied.box) },
+      { of: cold(applied), over: diff, most: 1.25 },
+    ];
+  },
+
+  async peers(stage) {
+    const of = warm(await stage.applied());
+    return [
+      { of, over: await flux(await stage.box()) },
+      { of, over: await helmfile(await stage.box()) },
+    ];
+  },
+
+  async repair(stage) {
+    const applied = await stage.applied();
+    return [{ of: repair(applied), over: warm(applied), most: 1.5 }];
+  },
+
+  async apply(stage) {
+    const ours = await firstApply(stage, "hyve, first apply", hyve("reconcile"));
+    const command = ["kubectl", "apply", "--server-side", "-f", "manifests"];
+    return [{ of: ours, over: await firstApply(stage, "one kubectl apply", command), most: 1.5 }];
+  },
+
+  async fleet(stage) {
+    const box = await stage.box();
+    const cloud = await fakeCloud(box);
+    const clusters = names("cluster", 30);
+    for (const name of clusters) await cloud.cluster(name);
+    await box.ok(["reconcile"]);
+    await cloud.inject("status", "sleep 1");
+    const check = async (result: Result): Promise<void> => {
+      expectStatus(result, 0);
+      const asked = (await cloud.calls()).filter((call) => call.startsWith("status "));
+      assert.deepEqual(asked.sort(), clusters.map((name) => `status ${name}`));
+    };
+    const run = (name: string, mostRounds: number, ...flags: string[]): Contender => {
+      const command = hyve("reconcile", "--detailed-exitcode", ...flags);
+      return { name, box, command, prepare: () => cloud.calls(), check, mostRounds };
+    };
+    const over = run("30 clusters, one at a time", 1, "--concurrency", "1");
+    return [{ of: run("30 clusters", 3), over, most: 1 / 5 }];
+  },
+
+  async crowd(stage) {
+    const crowded = await applyWorkload(await stage.box());
+    const { box } = crowded;
+    // Their names come first in every list.
+    await pLimit(8).map(
+      names("a-stranger", 5000),
+      (name) =>
+        box.api("POST", `/api/v1/namespaces/${box.namespace}/configmaps`, {
+          metadata: { name },
+          data: { note: "someone else's" },
+        }),
+    );
+    const of = warm(crowded, "hyve, among 5,000 ConfigMaps");
+    return [{ of, over: warm(await stage.applied()), most: 1.5 }];
+  },
+
+  async tenfold(stage) {
+    const [plain, large] = [await stage.applied(), await applyWorkload(await stage.box(), 10)];
+    return [warm, cold].flatMap((run) => {
+      const over = run(plain);
+      const of = { ...run(large, `${over.name}, ten times`), mostRounds: 5 };
+      return [{ of, over, most: 10 }, { of, mostMb: 400 }];
+    });
+  },
+
+  async tofu(stage) {
+    return [{ of: warm(await stage.applied()), over: await tofu(await stage.box()) }];
+  },
+};
+
+/** Applies the manifest files alone, each time to a new namespace and with no state. */
+async function firstApply(stage: Stage, name: string, command: string[]): Promise<Contender> {
+  const contender: Contender = {
+    name,
+    command,
+    box: await stage.box(),
+    mostRounds: 5,
+    async prepare(): Promise<void> {
+      const box = contender.box = await stage.box();
+      await declare(box, { ...await writeWorkload(box), releases: [], secrets: [] });
+      // kubectl keeps what it has learnt of the server's API, as it would on a user's machine.
+      box.env.KUBECACHEDIR = join((await box.credentials()).plane.directory, "cache");
+    },
+    async check(result): Promise<void> {
+      expectStatus(result, 0);
+      for (const path of collections(contender.box)) {
+        const { items } = await contender.box.api("GET", `${path}?labelSelector=app`);
+        assert.equal(items.length, 40);
+      }
+      await untilQuiet(contender.box);
+    },
+  };
+  return contender;
+}
