@@ -6,6 +6,7 @@ import {
   core,
   declare,
   helmTest,
+  plannedChanges,
   revisions,
   SETTINGS,
   settings,
@@ -70,6 +71,11 @@ spec:
   await box.ok(["reconcile"]);
   const [{ port, targetPort }, ...others] = (await box.api("GET", service)).spec.ports;
   assert.deepEqual([port, targetPort, others], [80, 9090, []]);
+
+  await box.write({ "chart/templates/service.yaml": template.replace("port: 80", "port: 82") });
+  const [{ fields }] = await plannedChanges(box);
+  assert.deepEqual(fields, [{ path: "spec.ports[name=http].port", before: 80, after: 82 }]);
+  assert.doesNotMatch((await box.ok(["reconcile"])).stderr, /warning/);
 });
 
 helmTest("globals, nulls and imports between subcharts settle", async (box) => {

@@ -195,6 +195,7 @@ Deno.test("a release that cannot be made says why, and nothing is written", asyn
     [{ values: { "a..b": "1" } }, /key "a\.\.b"/],
     [{ valuesFiles: ["./list.yaml"] }, /list\.yaml must hold a map/],
     [{ chart: "./clusters" }, /no Chart\.yaml/],
+    [{ chart: "nginx" }, /set helm\.repo/],
     [{ chart: "nowhere/app" }, /no repository named "nowhere"/],
     [{}, /set a zone/],
   ];

@@ -6,7 +6,8 @@ import { dropped } from "./changes.ts";
 import { type Environment, environment } from "./command.ts";
 import { compare } from "./compare.ts";
 import { keepIgnoredFields } from "./ignore.ts";
-import { describe, hookSecrets, objectsOf } from "./objects.ts";
+import { hookSecrets, objectsOf } from "./objects.ts";
+import { patch } from "./patch.ts";
 import type { Findings } from "./plan.ts";
 import { withPostRenderer } from "./post_renderer.ts";
 import { type History, isPending, markedFailed, readHistory } from "./release.ts";
@@ -44,7 +45,7 @@ export async function applyRelease(
   // The server would refuse Helm as it refused the dry run.
   const refused = work.comparisons.filter(({ rejected }) => rejected).map(({ uid }) => uid);
   const stuck = drifted.filter(({ uid, rejected }) => rejected && refused.includes(uid));
-  await patch(stuck, env, writer);
+  for (const { toApply } of stuck) await patch(toApply, env, writer);
 
   const keptLiveValues = work.comparisons.some(hasIgnoredValues);
   await runHelm(work, keptLiveValues, ctx, writer);
@@ -53,7 +54,7 @@ export async function applyRelease(
   if (drifted.length > 0) {
     const { base } = await readHistory(wanted, writer.kube);
     const after = await compare(objectsOf(base?.manifest, ctx), wanted.namespace, writer.kube);
-    await patch(after.filter(wasEdited), env, writer);
+    for (const { toApply } of after.filter(wasEdited)) await patch(toApply, env, writer);
   }
   return { keptLiveValues };
 }
@@ -150,21 +151,6 @@ async function concealQuotable(wanted: Wanted, ctx: Reader, writer: Writer): Pro
   if (!latest) return;
   objectsOf(latest.manifest, ctx);
   hookSecrets(latest, ctx);
-}
-
-/** Writes under Helm's field manager, so that later upgrades find the fields to be their own. */
-async function patch(edited: Comparison[], env: Environment, writer: Writer): Promise<void> {
-  for (const { toApply: object } of edited) {
-    const { name, namespace } = object.metadata;
-    const [version, group = ""] = object.apiVersion.split("/").reverse();
-    const command = [
-      ...["kubectl", "patch", "--type=merge", "--field-manager=helm", "--patch-file=/dev/stdin"],
-      ...namespace ? [`--namespace=${namespace}`] : [],
-      ...["--", `${object.kind}.${version}.${group}`, name],
-    ];
-    const stdin = JSON.stringify(object);
-    outputOf(await writer.exec(command, { env, stdin }), `Cannot repair ${describe(object)}`);
-  }
 }
 
 function helm(

@@ -1,7 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Change, FieldChange, Json, KubeObject, Reader } from "../../../src/plugin/mod.ts";
 import { isRecord, isSecret } from "../common.ts";
 import type { Checked } from "./compare.ts";
 import { keyOf, refOf } from "./objects.ts";
+
+const IMMUTABLE = /immutable|may not (be )?change|cannot change|updates to .* are forbidden/;
 
 /** What differs. A check that failed is a change or a warning, never silently "in sync". */
 export function changesOf(comparisons: readonly Checked[], ctx: Reader): Change[] {
@@ -27,13 +30,21 @@ export function upgradeChanges(
   );
   const changes = after.flatMap((comparison): Change[] => {
     const { object, rejected } = comparison;
+    const old = live.get(keyOf(object));
+    const written = old ? differences(old, object) : [];
+    const update: Change = { action: "update", ...refOf(object) };
+    // The new fields clash with old ones that Helm would remove, as when a port is renumbered.
+    if (rejected && written.length > 0 && !IMMUTABLE.test(rejected)) {
+      return [{ ...update, fields: written, note: "not verified by the server" }];
+    }
     if (rejected) ctx.warn(`Helm may fail, since the server refuses a dry run of ${rejected}`);
     const [change] = changesOf([comparison], ctx);
     const shown = change?.fields ?? [];
-    const removed = removedFields(live.get(keyOf(object)), object)
-      .filter(({ path }) => !shown.some((field) => overlap(field.path, path)));
+    const removed = written.filter(({ path, after }) =>
+      after === undefined && !shown.some((field) => overlap(field.path, path))
+    );
     if (removed.length === 0) return change ? [change] : [];
-    return [{ action: "update", ...refOf(object), ...change, fields: [...shown, ...removed] }];
+    return [{ ...update, ...change, fields: [...shown, ...removed] }];
   });
   const deleted = dropped(before, after)
     .filter(({ metadata }) => metadata.annotations?.["helm.sh/resource-policy"] !== "keep");
@@ -53,22 +64,32 @@ function overlap(a: string, b: string): boolean {
 }
 
 /** With paths as the host writes them: `spec.containers[name=web].image`. */
-function removedFields(before: KubeObject | undefined, after: KubeObject): FieldChange[] {
+function differences(before: KubeObject, after: KubeObject): FieldChange[] {
+  const shown = (value: unknown): Json => isSecret(after) ? "(hidden)" : value as Json;
   const walk = (old: unknown, next: unknown, path: string): FieldChange[] => {
+    if (isDeepStrictEqual(old, next)) return [];
     if (isRecord(old) && (isRecord(next) || next === undefined)) {
-      return Object.entries(old).flatMap(([key, value]) => {
+      return Object.keys({ ...old, ...next }).flatMap((key) => {
         const step = /^[\w-]+$/.test(key) ? (path && ".") + key : `[${JSON.stringify(key)}]`;
-        return walk(value, next?.[key], path + step);
+        return walk(old[key], next?.[key], path + step);
       });
     }
-    if (Array.isArray(old) && Array.isArray(next)) {
-      // Most other lists are replaced whole, which the dry run does show.
-      return old.filter((item) => item?.name !== undefined).flatMap((item) =>
-        walk(item, next.find((other) => other?.name === item.name), `${path}[name=${item.name}]`)
-      );
+    const [oldItems, nextItems] = [byName(old), byName(next)];
+    if (oldItems && nextItems) {
+      return [...new Set([...oldItems.keys(), ...nextItems.keys()])]
+        .flatMap((name) => walk(oldItems.get(name), nextItems.get(name), `${path}[name=${name}]`));
     }
-    if (old === undefined || next !== undefined) return [];
-    return [{ path, before: isSecret(after) ? "(hidden)" : old as Json }];
+    return [{
+      path,
+      ...(old !== undefined && { before: shown(old) }),
+      ...(next !== undefined && { after: shown(next) }),
+    }];
   };
   return walk(before, after, "");
+}
+
+/** The items of a list in which each has a name. */
+function byName(list: unknown): Map<string, unknown> | undefined {
+  if (!Array.isArray(list) || !list.every((item) => item?.name)) return undefined;
+  return new Map(list.map((item) => [item.name, item]));
 }

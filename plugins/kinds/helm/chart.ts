@@ -26,13 +26,11 @@ export async function findChart({ chart, repo, version }: HelmSpec, ctx: Reader)
   }
   if (PATH_OR_GIT_SOURCE.test(chart)) return await localChart(chart, ctx);
   // As for Helm, `a/b` is a path if there is one, and otherwise chart b of the repository a.
+  const root = await ctx.directory("./").catch(() => undefined);
+  if (root && existsSync(join(root, chart))) return await localChart(`./${chart}`, ctx);
   const [, alias, name] = chart.match(/^([^/]+)\/([^/]+)$/) ?? [];
-  const isPath = !name || await ctx.directory("./").then(
-    (root) => existsSync(join(root, chart)),
-    () => false,
-  );
-  if (isPath) return await localChart(`./${chart}`, ctx);
-  return await remoteChart({ chart: name, repo: `@${alias}`, version }, ctx);
+  if (name) return await remoteChart({ chart: name, repo: `@${alias}`, version }, ctx);
+  throw new Error(`the chart "${chart}" is no path in this repository; set helm.repo to fetch it`);
 }
 
 async function localChart(source: string, ctx: Reader): Promise<Chart> {
