@@ -9,6 +9,8 @@ export const POD_GATEWAY = "10.201.0.1";
 /** The address of the `kubernetes` Service. */
 export const SERVICE_IP = "10.96.0.1";
 export const BUSYBOX = "hyve.test/busybox:1";
+/** The same tools under this machine's /bin/sh, which on Debian is dash. */
+export const DASH = "hyve.test/dash:1";
 
 const NODE_IP = "10.200.0.1";
 const HOME = "/var/lib/rig";
@@ -78,7 +80,11 @@ export async function startNode(plane: Plane): Promise<void> {
   await write(`${HOME}/cni/pods.conflist`, NETWORK);
   const containerd = start("containerd", ["-c", await write(`${HOME}/config.toml`, CONTAINERD)]);
   await containerd.waitFor("containerd successfully booted");
-  await importImage(BUSYBOX, await busyboxRoot(), { Cmd: ["sleep", "2147483647"] });
+  const root = await busyboxRoot();
+  await importImage(BUSYBOX, root, { Cmd: ["sleep", "2147483647"] });
+  await Deno.remove(join(root, "bin/sh"));
+  await addProgram(root, "/bin/sh", "bin/sh");
+  await importImage(DASH, root, {});
   const kubeconfig = `--kubeconfig=${plane.kubeconfig}`;
   start("kube-scheduler", [kubeconfig, "--leader-elect=false", "--secure-port=0"]);
   const kubelet = start("kubelet", [
@@ -109,6 +115,16 @@ export async function busyboxRoot(): Promise<string> {
     await Deno.symlink("busybox", join(root, "bin", applet));
   }
   return root;
+}
+
+/** Copies one of this machine's programs to `path` under `root`, with the libraries that it loads. */
+export async function addProgram(root: string, program: string, path: string): Promise<void> {
+  const { stdout } = await start("ldd", [program]).result;
+  const libraries = [...stdout.matchAll(/\s(\/\S+) \(0x/g)].map(([, file]) => [file, file]);
+  for (const [from, to] of [[program, path], ...libraries]) {
+    await Deno.mkdir(dirname(join(root, to!)), { recursive: true });
+    await Deno.copyFile(from!, join(root, to!));
+  }
 }
 
 /** Makes a one-layer image of `root`, since the rig reaches no registry. */

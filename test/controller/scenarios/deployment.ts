@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { build } from "../../../tools/build.ts";
 import { configMap, type Json, type Plane } from "../../support/mod.ts";
 import { CONTROLLER_IMAGE, HOME, type Hub } from "../hub.ts";
 import { findRigProgram } from "../rig/isolation.ts";
-import { busyboxRoot, importImage, SERVICE_IP } from "../rig/node.ts";
+import { addProgram, busyboxRoot, importImage, SERVICE_IP } from "../rig/node.ts";
 import type { Rig } from "./mod.ts";
 
 export async function deployment({ hub, cloud }: Rig): Promise<void> {
@@ -52,13 +52,8 @@ export async function deployment({ hub, cloud }: Rig): Promise<void> {
 async function buildImage({ box }: Hub, module: Record<string, string | object>): Promise<void> {
   const root = await busyboxRoot();
   await build(join(root, "usr/local"));
-  const kubectl = findRigProgram("kubectl")!;
-  await Deno.copyFile(kubectl, join(root, "usr/local/bin/kubectl"));
-  const { stdout } = await box.start("ldd", [Deno.execPath(), kubectl]).result;
-  for (const [, library] of stdout.matchAll(/\s(\/\S+) \(0x/g)) {
-    await Deno.mkdir(dirname(join(root, library!)), { recursive: true });
-    await Deno.copyFile(library!, join(root, library!));
-  }
+  await addProgram(root, Deno.execPath(), "usr/local/lib/hyve/deno");
+  await addProgram(root, findRigProgram("kubectl")!, "usr/local/bin/kubectl");
   for (const [name, content] of Object.entries(module)) {
     await box.write({ [join(root, "modules/cloud", name)]: content });
   }

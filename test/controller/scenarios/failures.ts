@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { configMap, eventually, unique } from "../../support/mod.ts";
 import { kubeconfigFor } from "../hub.ts";
-import { BUSYBOX } from "../rig/node.ts";
+import { DASH } from "../rig/node.ts";
 import type { Rig } from "./mod.ts";
 
 interface Case {
@@ -89,7 +89,7 @@ export async function failures({ hub, cloud, guest }: Rig): Promise<void> {
   await hub.environment(org, { PASSWORD: password });
   await hub.create("Resource", `${org}/flags`, { manifest: configMap("flags") });
   const run = `stop() { ${cloud.command("stopped")}; exit 1; }; trap stop TERM; sleep 600 & wait`;
-  const steps = [{ run, timeout: "12s", container: BUSYBOX }];
+  const steps = [{ run, timeout: "12s", container: DASH }];
   await hub.create("Workflow", `${org}/slow`, { jobs: [{ name: "main", steps }] });
   await hub.start([], { CONTROLLER_ONLY: "canary" });
 
@@ -99,7 +99,7 @@ export async function failures({ hub, cloud, guest }: Rig): Promise<void> {
     { spec, reason, message }: Case,
   ): Promise<void> => {
     const driver = { source: `${source}//${module}` };
-    await hub.define(ref, { driver, runner: { image: BUSYBOX }, ...spec });
+    await hub.define(ref, { driver, runner: { image: DASH }, ...spec });
     await hub.until(ref, reason, message);
     if (module === "slow") await eventually(() => cloud.count("stopped slow") > 0);
     await hub.patch(ref, { spec: { pause: true } }); // Its retries would only slow the others.

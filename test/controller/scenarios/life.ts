@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
 import { configMap, eventually, type Json, unique } from "../../support/mod.ts";
 import type { Hub } from "../hub.ts";
-import { BUSYBOX } from "../rig/node.ts";
+import { BUSYBOX, DASH } from "../rig/node.ts";
 import type { Rig } from "./mod.ts";
 
 export async function wholeLife({ hub, cloud, guest }: Rig): Promise<void> {
   const [org, password] = [await hub.namespace(), `it's ${unique("canary")}`];
+  const auth = `set -x; export KEEPER_KUBECONFIG="$(${cloud.command("auth")})"`;
   const source = await hub.publish(
     "cloud",
     cloud.module({
@@ -17,10 +18,14 @@ export async function wholeLife({ hub, cloud, guest }: Rig): Promise<void> {
         echo HYVE_FROM_STDERR=no >&2
         sleep 600 &
         printf "HYVE_CLUSTER_ID=c-$("$HYVE_MODULE_DIR/lib/size")"`,
-      "auth.sh": `${cloud.command("auth")} | tee "$KUBECONFIG"`,
+      "auth.yaml": {
+        apiVersion: "v1",
+        kind: "ClusterAuth",
+        spec: { methods: [{ name: "api", auth: { script: auth }, exports: "KEEPER_KUBECONFIG" }] },
+      },
     }, { requirements: { env: [{ name: "CLOUD_PASSWORD" }], tools: [{ name: "wget" }] } }),
   );
-  await hub.configure({ defaultModuleImage: BUSYBOX, defaultWorkflowImage: BUSYBOX });
+  await hub.configure({ defaultModuleImage: BUSYBOX, defaultWorkflowImage: DASH });
   await hub.environment(org, { CLOUD_PASSWORD: password });
   const hook = (run: string): object => ({ jobs: [{ name: "main", steps: [{ run }] }] });
   await hub.create("Workflow", `${org}/default-network`, hook("echo HYVE_NETWORK=n-1"));
