@@ -76,6 +76,8 @@ export class Lifecycle {
   async #resumeCreate(): Promise<boolean> {
     const { unfinishedCreate } = this.site.state;
     if (!unfinishedCreate || unfinishedCreate.failed) return false;
+    // A management cluster that cannot be reached is no failure of a create that is still running.
+    await this.site.call();
     return await this.#followCreate(() => this.effects.resumeCreate()) && !this.site.unwanted;
   }
 
