@@ -7,38 +7,38 @@ const views = () => import("./cluster_views.ts");
 
 export function register(program: Command, cli: Cli): void {
   const cluster = program.command("cluster")
-    .description("Add, inspect, reach and delete clusters")
+    .description("add, inspect, reach and delete clusters")
     .addHelpText("after", examples("hyve cluster list", "hyve cluster create dev -t small"));
 
   fromTemplate(cluster, "create")
-    .description("Write a cluster's definition from a template, then reconcile it")
+    .description("write a cluster's definition from a template, then reconcile it")
     .addHelpText("after", examples("hyve cluster create dev -t small --set node_count=3"))
     .action(async (name, flags) => (await edits()).create(cli, name, flags));
 
   fromTemplate(cluster, "adopt")
-    .description("Write the definition of a cluster that is already ACTIVE, then reconcile it")
+    .description("write the definition of a cluster that is already ACTIVE, then reconcile it")
     .addHelpText("after", examples("hyve cluster adopt legacy -t small -r lon1"))
     .action(async (name, flags) => (await edits()).adopt(cli, name, flags));
 
   cluster.command("list")
-    .description("List the clusters, with their last known status")
+    .description("list the clusters, with their last known status")
     .addHelpText("after", examples("hyve cluster list"))
     .action(async () => (await views()).list(cli));
 
   cluster.command("show")
-    .description("Show a cluster's definition and outputs")
+    .description("show a cluster's definition and outputs")
     .argument("<name>", "the cluster")
     .addHelpText("after", examples("hyve cluster show dev"))
     .action(async (name) => (await views()).show(cli, name));
 
   cluster.command("resources")
-    .description("List a cluster's resources, and the objects that are tracked for each")
+    .description("list a cluster's resources, and the objects that are tracked for each")
     .argument("<name>", "the cluster")
     .addHelpText("after", examples("hyve cluster resources dev"))
     .action(async (name) => (await views()).resources(cli, name));
 
   cluster.command("delete")
-    .description("Mark a cluster for deletion, then reconcile it")
+    .description("mark a cluster for deletion, then reconcile it")
     .argument("<name>", "the cluster")
     .option("-y, --yes", "do not ask first")
     .option("--no-reconcile", "only edit the file")

@@ -23,7 +23,7 @@ export function register(program: Command, cli: Cli): void {
 
 function registerManifests(controller: Command, cli: Cli): void {
   controller.command("manifests")
-    .description("Print the namespace, CRDs, RBAC and Deployment that install the controller.")
+    .description("print the namespace, CRDs, RBAC and Deployment that install the controller")
     .option("--image <image>", "the image built from the Containerfile", `hyve:${manifest.version}`)
     .option("-n, --namespace <name>", "the controller's namespace", parseNamespace, "hyve-system")
     .addHelpText("after", examples(INSTALL))

@@ -78,9 +78,16 @@ export async function main(args: string[], shipped: Shipped): Promise<number> {
 }
 
 function listenForInterrupts(cli: Cli): void {
+  // `deno task` and npx, which set INIT_CWD, pass on a signal that the terminal also sent to us.
+  const echoMs = Deno.env.has("INIT_CWD") ? 1000 : 0;
+  let firstAt = 0;
   for (const signal of ["SIGINT", "SIGTERM"] as const) {
     Deno.addSignalListener(signal, () => {
-      if (cli.signal.aborted) Deno.exit(INTERRUPTED);
+      if (cli.signal.aborted) {
+        if (performance.now() - firstAt >= echoMs) Deno.exit(INTERRUPTED);
+        return;
+      }
+      firstAt = performance.now();
       write(Deno.stderr, "\nStopping. Press Ctrl-C again to stop at once.\n");
       cli.interrupt(new Interrupted());
     });

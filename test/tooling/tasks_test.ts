@@ -44,7 +44,7 @@ Deno.test("Ctrl-C under a task counts once, so the script gets its grace", async
   );
   const run = startTask(box, ["reconcile"]);
   await run.waitFor("begun");
-  assert.equal((await run.kill("SIGINT", { group: true })).code, 130);
+  assert.equal((await run.kill("SIGINT", { group: true })).code, 130, run.output);
   assert.equal((await box.state("dev")).driverOutputs.HYVE_SAVED, "yes");
 });
 
