@@ -6,28 +6,18 @@ import { parseArgs } from "node:util";
 import { type Sandbox, sandbox, startPlane } from "../../test/support/mod.ts";
 import { build } from "../build.ts";
 import { installPeers } from "../dev_tools.ts";
-import { denoDirectory, scratchDirectory, task } from "../project.ts";
+import { denoDirectory, PROJECT, run, scratchDirectory, task } from "../project.ts";
 import { type Applied, applyWorkload } from "./hyve.ts";
 import { describeMachine, race } from "./race.ts";
 import { formatFigures, formatVerdicts, judge, type Verdict } from "./report.ts";
 import { type Scenario, SCENARIOS, type Stage } from "./scenarios.ts";
-import { benchServe, formatEndurance } from "./serve.ts";
 
 const ROUNDS = 11;
 
-/** Those that race nobody. Each prints its own figures. */
-const SOLOS: Record<string, (stage: Stage) => Promise<Verdict[]>> = {
-  async serve(stage) {
-    const endurance = await benchServe(await stage.box());
-    console.log(formatEndurance(endurance));
-    const measured = endurance.growth.join(", ") || "none";
-    const holds = endurance.growth.length === 0;
-    return [{ subject: "hyve serve: growth", measured, limit: "none", holds }];
-  },
-};
-
+/** These race nobody. Each is a task of its own, which prints its figures and judges them. */
+const SOLOS = ["serve", "controller"];
 /** These take minutes, so they run only when named. */
-const OPTIONAL = ["tofu", ...Object.keys(SOLOS)];
+const OPTIONAL = ["tofu", ...SOLOS];
 
 function readArguments(): { names: string[]; rounds: number } {
   const { values, positionals } = parseArgs({
@@ -35,7 +25,7 @@ function readArguments(): { names: string[]; rounds: number } {
     options: { rounds: { type: "string" } },
     allowPositionals: true,
   });
-  const known = Object.keys({ ...SCENARIOS, ...SOLOS });
+  const known = [...Object.keys(SCENARIOS), ...SOLOS];
   const unknown = positionals.find((name) => !known.includes(name));
   if (unknown) {
     throw new Error(`There is no scenario "${unknown}". Choose from: ${known.join(", ")}`);
@@ -59,9 +49,7 @@ async function play(scenario: Scenario, stage: Stage, rounds: number): Promise<V
   return targets.map((target) => judge(target, byContender));
 }
 
-await task(async () => {
-  const { names, rounds } = readArguments();
-  console.log(describeMachine());
+async function playAll(names: string[], rounds: number): Promise<void> {
   await using cleanup = new AsyncDisposableStack();
   // The control plane is a daemon, which would outlive an interrupt.
   Deno.addSignalListener("SIGINT", () => cleanup.disposeAsync().finally(() => Deno.exit(130)));
@@ -76,8 +64,19 @@ await task(async () => {
   const verdicts: Verdict[] = [];
   for (const name of names) {
     console.log(`\n${name}`);
-    verdicts.push(...await (SOLOS[name]?.(stage) ?? play(SCENARIOS[name]!, stage, rounds)));
+    verdicts.push(...await play(SCENARIOS[name]!, stage, rounds));
   }
   console.log(`\n${formatVerdicts(verdicts)}`);
   if (verdicts.some(({ holds }) => holds === false)) Deno.exitCode = 1;
+}
+
+await task(async () => {
+  const { names, rounds } = readArguments();
+  console.log(describeMachine());
+  const races = names.filter((name) => !SOLOS.includes(name));
+  if (races.length > 0) await playAll(races, rounds);
+  for (const name of names.filter((name) => SOLOS.includes(name))) {
+    console.log(`\n${name}`);
+    await run(Deno.execPath(), ["task", "--quiet", `bench:${name}`], { cwd: PROJECT });
+  }
 });

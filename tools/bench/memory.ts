@@ -22,11 +22,11 @@ function descendantsKb(pid: number): number {
   return childrenOf(pid).reduce((sum, child) => sum + ownKb(child) + descendantsKb(child), 0);
 }
 
-export function residentKb(pid: number): number {
+function residentKb(pid: number): number {
   return Number(read(pid, "status").match(/^VmRSS:\s*(\d+)/m)?.[1] ?? 0);
 }
 
-export function childrenOf(pid: number): number[] {
+function childrenOf(pid: number): number[] {
   return unlessEnded(() => readdirSync(`/proc/${pid}/task`), [])
     .flatMap((thread) => read(pid, `task/${thread}/children`).match(/\d+/g) ?? [])
     .map(Number);

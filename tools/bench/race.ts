@@ -52,7 +52,7 @@ export async function race(contenders: Contender[], rounds: number): Promise<Fig
   });
 }
 
-export function median(values: number[]): number {
+function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)]!;
 }
 
