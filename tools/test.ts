@@ -62,8 +62,10 @@ await task(async () => {
   const { passed, failed, skipped } = tally(
     existsSync(report) ? await Deno.readTextFile(report) : "",
   );
-  const mayNotSkip = skipped > 0 && Deno.env.get("CI") === "true";
-  if (skipped > 0) {
+  // The report also calls skipped those that a filter left out.
+  const anySkipped = skipped > 0 && !args.some((arg) => arg.startsWith("--filter"));
+  const mayNotSkip = anySkipped && Deno.env.get("CI") === "true";
+  if (anySkipped) {
     console.error(`${skipped} skipped${mayNotSkip ? ", which CI does not allow" : ""}`);
   }
   // A run that broke outside any test counts as a failure too.
