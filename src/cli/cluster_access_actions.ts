@@ -11,7 +11,7 @@ import type { Cli } from "./cli.ts";
 export async function authenticate(cli: Cli, name: string, method?: string): Promise<void> {
   const repository = await cli.repository();
   const { root, reporter, signal, variables } = repository;
-  await using access = await Access.open(localEngine(repository, { dryRun: false }));
+  const access = await Access.open(localEngine(repository, { dryRun: false }));
   const { text } = await access.kubeconfig(access.cluster(name), method);
   const entries = parseKubeconfig(text, name);
   const resolved = resolveContext(entries, chooseContext(entries, name))!;
@@ -25,10 +25,17 @@ export async function authenticate(cli: Cli, name: string, method?: string): Pro
     const message = `KUBECONFIG is set, so kubectl in this shell does not read ${home.path}`;
     reporter.emit({ type: "warning", message });
   }
-  const renamed = context === name ? "" : ` (the name "${name}" belongs to another context)`;
+  if (context !== name && hasContext(merged.text, name)) {
+    reporter.emit({
+      type: "warning",
+      message: `The context "${name}" is not this repository's, so it was left as it is`,
+      hint: `To replace it: kubectl config delete-context ${name} && ` +
+        `kubectl config rename-context ${context} ${name}`,
+    });
+  }
   cli.print(
     { cluster: name, context, path: home.path },
-    `The current context of ${home.path} is now "${context}"${renamed}`,
+    `The current context of ${home.path} is now "${context}"`,
   );
 }
 
@@ -36,6 +43,14 @@ export async function authenticate(cli: Cli, name: string, method?: string): Pro
 export async function deauthenticate(cli: Cli, name: string): Promise<void> {
   const repository = await cli.repository({ skipPlugins: true });
   const removed = await remove(repository, (cluster) => cluster === name, false);
+  const left = await new HomeKubeconfig(repository.variables).read();
+  if (removed.length === 0 && hasContext(left, name)) {
+    repository.reporter.emit({
+      type: "warning",
+      message: `The context "${name}" stays, since "hyve cluster auth" did not write it here`,
+      hint: `To remove it: kubectl config delete-context ${name}`,
+    });
+  }
   const none = `~/.kube/config has no context that this repository wrote for "${name}"`;
   cli.print({ removed }, removed.map((context) => `Removed context ${context}`).join("\n") || none);
 }
@@ -68,4 +83,8 @@ async function remove(
   const { text, contexts } = withoutClusters(await home.read(), isChosen);
   if (!dryRun) await home.update(() => text);
   return contexts;
+}
+
+function hasContext(kubeconfig: string, name: string): boolean {
+  return parseKubeconfig(kubeconfig, "~/.kube/config").context.has(name);
 }

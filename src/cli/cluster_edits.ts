@@ -79,7 +79,10 @@ export function remove(
   flags: { yes?: boolean; reconcile: boolean },
 ): Promise<void> {
   return editThenReconcile(cli, name, flags, async (repository) => {
-    const cluster = (await Access.open(localEngine(repository, { dryRun: true }))).cluster(name);
+    const access = await Access.open(localEngine(repository, { dryRun: true }));
+    const cluster = access.cluster(name);
+    // A refused command must not leave a mark that a later run acts on.
+    if (flags.reconcile) await access.refuseIfNeeded(cluster);
     if (!flags.yes && Deno.stdin.isTerminal() && !await agrees(cli, `Delete cluster "${name}"?`)) {
       throw new HyveError(`Cluster "${name}" was not deleted`);
     }

@@ -100,7 +100,7 @@ export async function run(
   const { emit } = await cli.reporter(...cli.flags().json ? [jsonListener] : []);
   const repository = await cli.repository();
   const workflow = await load(repository, reference);
-  await using access = await Access.open(localEngine(repository, { dryRun: false }));
+  const access = await Access.open(localEngine(repository, { dryRun: false }));
   const cluster = flags.cluster === undefined ? undefined : access.cluster(flags.cluster);
   const start = performance.now();
   const outputs = await access.runWorkflow(workflow, { cluster, inputs: flags.set });

@@ -6,13 +6,14 @@ import type { ClusterState } from "../model/state.ts";
 import type { Workflow } from "../model/workflow.ts";
 import type { Outputs } from "../module/executor.ts";
 import type { Status } from "../plugin/mod.ts";
+import { refuseIfNeeded } from "./needs.ts";
 import type { DefinitionSet, Planner } from "./ports.ts";
 import { Run } from "./run.ts";
 import { refuseUnknownNames } from "./selection.ts";
 import { runWorkflowOn } from "./workflows.ts";
 
 /** Reaches single clusters outside a reconcile, in the way that a cycle does. */
-export class Access implements AsyncDisposable {
+export class Access {
   private constructor(private readonly run: Run) {}
 
   static async open(planner: Planner): Promise<Access> {
@@ -56,6 +57,10 @@ export class Access implements AsyncDisposable {
     );
   }
 
+  refuseIfNeeded(cluster: Cluster): Promise<void> {
+    return refuseIfNeeded(this.run.site(cluster));
+  }
+
   /** Empty if the module has no such operation. */
   describe(cluster: Cluster): Promise<Outputs> {
     const site = this.run.site(cluster);
@@ -75,6 +80,4 @@ export class Access implements AsyncDisposable {
       await attempt(`Cannot get access to cluster "${site.name}"`, () => site.kubeconfig());
     return await runWorkflowOn(this.run, workflow, { site, kubeconfig, inputs });
   }
-
-  async [Symbol.asyncDispose](): Promise<void> {}
 }

@@ -51,6 +51,11 @@ async function needsOf(site: Site): Promise<Site[]> {
   return mgmt ? [...needs, mgmt] : needs;
 }
 
+/** Rejects if a cluster that is not on its way out needs this one. */
+export async function refuseIfNeeded(site: Site): Promise<void> {
+  await dependentsLeft(site, new Map());
+}
+
 async function dependentsLeft(site: Site, finished: Finished): Promise<string | undefined> {
   const dependents: Site[] = [];
   for (const other of await everyone(site.run)) {

@@ -65,6 +65,19 @@ Deno.test("kubeconfigs with the same names merge apart, and the user's file stay
   );
 });
 
+Deno.test("a context of the cluster's name that is not ours stays, and can be replaced as told", async () => {
+  await using box = await sandbox();
+  await writeClusters(box, "dev");
+  await box.write({ [homeKubeconfig(box)]: kubeconfigText("older", "dev") });
+  assert.match((await box.ok(["cluster", "deauth", "dev"])).stderr, /"dev" stays/);
+  const { stderr } = await box.ok(["cluster", "auth", "dev"]);
+  assert.deepEqual(await homeTokens(box), { "dev": "older", "hyve-dev": "for-dev" });
+
+  await box.run("sh", ["-c", stderr.match(/To replace it: (.*)/)![1]!]);
+  assert.doesNotMatch((await box.ok(["cluster", "auth", "dev"])).stderr, /warning/);
+  assert.deepEqual(await homeTokens(box), { dev: "for-dev" });
+});
+
 Deno.test("sync removes only the stale contexts of this repository", async () => {
   await using box = await sandbox();
   await writeClusters(box, "kept", "gone", "theirs");

@@ -115,3 +115,15 @@ Deno.test("in cicd mode, only a run with --path changes anything", async () => {
   await box.ok(["reconcile", "--path", "."]);
   assert.equal(await steps(cloud), "status create status auth");
 });
+
+Deno.test("delete leaves no mark on a cluster that another still needs", async () => {
+  await using box = await sandbox();
+  const cloud = await fakeCloud(box);
+  await cloud.cluster("hub");
+  await cloud.cluster("spoke", { mgmtCluster: "hub" });
+  const before = await box.read("clusters/hub.yaml");
+  assert.match((await box.fails(["cluster", "delete", "hub"])).stderr, /needed by "spoke"/);
+  assert.equal(await box.read("clusters/hub.yaml"), before);
+  await box.ok(["cluster", "delete", "hub", "--no-reconcile"]);
+  assert.equal((await box.readYaml("clusters/hub.yaml")).spec.delete, true);
+});
