@@ -1,32 +1,34 @@
 import { type Problem, problemsOf } from "../model/errors.ts";
-import type { ModuleManifest } from "../model/module.ts";
 import type { Operation } from "../plugin/mod.ts";
-import type { Registry } from "../plugin/registry.ts";
-import { ModuleFiles } from "./module_files.ts";
+import type { ModuleFiles, Prepared } from "./module_files.ts";
 
-const OPERATIONS = ["status", "create", "delete", "auth", "scale", "describe"] as const;
+export const OPERATIONS: readonly Operation[] = [
+  "status",
+  "create",
+  "delete",
+  "auth",
+  "scale",
+  "describe",
+];
 
 export interface ModuleReport {
-  manifest: ModuleManifest;
-  /** The name of each operation's file. */
-  operations: Partial<Record<Operation, string>>;
   errors: Problem[];
   warnings: Problem[];
 }
 
-/** Reads a module as a run would, and runs nothing. Rejects only if its manifest is unusable. */
-export async function checkModule(
-  directory: string,
-  source: string,
-  registry: Registry,
+/** Reads each operation as a run would, and runs none. `further` may find more fault with one. */
+export async function checkOperations(
+  files: ModuleFiles,
+  further?: (operation: Operation, script: Prepared) => Promise<void>,
 ): Promise<ModuleReport> {
-  const files = await ModuleFiles.open(directory, source, registry);
-  const { manifest, warnings } = files;
-  const report: ModuleReport = { manifest, operations: {}, errors: [], warnings: [...warnings] };
-  for (const operation of OPERATIONS.filter((operation) => files.fileOf(operation))) {
-    report.operations[operation] = files.fileOf(operation);
-    await files.prepare(operation, (problem) => report.warnings.push(problem))
-      .catch((error: unknown) => report.errors.push(...problemsOf(error)));
+  const report: ModuleReport = { errors: [], warnings: [...files.warnings] };
+  for (const operation of OPERATIONS) {
+    try {
+      const script = await files.prepare(operation, (problem) => report.warnings.push(problem));
+      if (script) await further?.(operation, script);
+    } catch (error) {
+      report.errors.push(...problemsOf(error));
+    }
   }
   return report;
 }

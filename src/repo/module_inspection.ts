@@ -1,9 +1,10 @@
 // What `hyve module info` and `hyve module validate` say. Nothing of a module is run.
 import { join } from "node:path";
 import type { DriverReference } from "../model/cluster.ts";
-import { HyveError, type Problem, problemsOf } from "../model/errors.ts";
+import { HyveError, type Problem } from "../model/errors.ts";
 import { type ModuleManifest, moduleSchema } from "../model/module.ts";
-import { ModuleFiles } from "../module/module_files.ts";
+import { checkOperations, type ModuleReport, OPERATIONS } from "../module/check.ts";
+import { ModuleFiles, type Prepared } from "../module/module_files.ts";
 import type { Operation } from "../plugin/mod.ts";
 import { fetchModule, moduleTarget } from "../source/locking.ts";
 import { runProcess } from "../system/process.ts";
@@ -11,14 +12,8 @@ import { findProgram } from "../system/programs.ts";
 import { lockedVersion } from "./modules.ts";
 import type { Repository } from "./repository.ts";
 
-const OPERATIONS: readonly Operation[] = [
-  "status",
-  "create",
-  "delete",
-  "auth",
-  "scale",
-  "describe",
-];
+/** What follows such a line is for another shell to parse. */
+const HANDS_ITSELF_OVER = /\bexec\b.*\$\{?0\b/;
 
 export interface InspectedModule {
   /** With its version, for a git module. */
@@ -44,9 +39,10 @@ export async function inspectModule(
 export async function checkModule(
   repository: Repository,
   { source, manifest, operations, files }: InspectedModule,
-): Promise<{ errors: Problem[]; warnings: Problem[] }> {
-  const errors: Problem[] = [];
-  const warnings = [...files?.warnings ?? []];
+): Promise<ModuleReport> {
+  const { errors, warnings }: ModuleReport = files
+    ? await checkOperations(files, (...script) => checkSyntax(repository, files, ...script))
+    : { errors: [], warnings: [] };
   const lacks = (operation: Operation, why: string): Problem[] =>
     operations.includes(operation) ? [] : [{
       message: `The module "${source}" has no ${operation}, ${why}`,
@@ -63,10 +59,6 @@ export async function checkModule(
       ...lacks("delete", "so its clusters cannot be deleted"),
     );
   }
-  for (const operation of files ? operations : []) {
-    await checkOperation(repository, files!, operation, (problem) => warnings.push(problem))
-      .catch((error: unknown) => errors.push(...problemsOf(error)));
-  }
   for (const { name } of manifest.spec.requirements.tools) {
     if (findProgram(name, repository.variables)) continue;
     warnings.push({ message: `The module needs ${name}, which is not on this machine's PATH` });
@@ -74,15 +66,16 @@ export async function checkModule(
   return { errors, warnings };
 }
 
-/** The script must get through its runner, and `/bin/sh` must be able to parse it. */
-async function checkOperation(
+async function checkSyntax(
   { variables, config, signal }: Repository,
   files: ModuleFiles,
   operation: Operation,
-  warn: (problem: Problem) => void,
+  { body }: Prepared,
 ): Promise<void> {
-  const { body } = (await files.prepare(operation, warn))!;
-  const stdin = "text" in body ? body.text : await Deno.readFile(join(files.directory, body.file));
+  const stdin = "text" in body
+    ? body.text
+    : await Deno.readTextFile(join(files.directory, body.file));
+  if ("file" in body && HANDS_ITSELF_OVER.test(stdin)) return;
   const limits = { timeoutMs: config.timeouts.query, signal };
   const { code, stderr } = await runProcess(["/bin/sh", "-n"], {
     env: variables,

@@ -187,11 +187,12 @@ Deno.test("validate lists every fault of a module, and info reads one before it 
     },
     "k3s/status.sh": `touch '${box.path("ran")}'\nif true; then\n`,
     "k3s/create.yaml": "kind: Workflw\n",
+    "k3s/delete.sh": `[ -n "$BASH_VERSION" ] || exec bash "$0"\nzones=(a b)\n`,
   });
 
   const { stdout } = await box.ok(["module", "info", source]);
   assert.match(stdout, /^size +yes +- +s, m +Node size$/m);
-  assert.match(stdout, /^Operations: +status, create$/m);
+  assert.match(stdout, /^Operations: +status, create, delete$/m);
   const { stderr, json } = await box.fails(["module", "validate", source, "--json"]);
   assert.match(stderr, /cannot parse the script of status.sh/);
   assert.match(stderr, /create.yaml:1:7/);

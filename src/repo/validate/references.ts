@@ -5,7 +5,8 @@ import { type HookEntry, HOOKS } from "../../model/cluster.ts";
 import { HyveError } from "../../model/errors.ts";
 import type { ModuleManifest } from "../../model/module.ts";
 import { isName } from "../../model/names.ts";
-import { checkModule } from "../../module/check.ts";
+import { checkOperations } from "../../module/check.ts";
+import { ModuleFiles } from "../../module/module_files.ts";
 import { moduleTarget, workflowTarget } from "../../source/locking.ts";
 import type { Repository } from "../repository.ts";
 import { loadWorkflow } from "../workflows.ts";
@@ -46,10 +47,11 @@ export async function checkModuleFiles(
   source: string,
   findings: Findings,
 ): Promise<ModuleManifest> {
-  const { manifest, errors, warnings } = await checkModule(directory, source, registry);
+  const files = await ModuleFiles.open(directory, source, registry);
+  const { errors, warnings } = await checkOperations(files);
   findings.add("error", ...errors);
   findings.add("warning", ...warnings);
-  return manifest;
+  return files.manifest;
 }
 
 export async function checkHooks(
