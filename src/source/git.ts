@@ -29,10 +29,12 @@ const REPOSITORY_VARIABLE = new RegExp(
 );
 const NO_PROMPTS: Variables = {
   GIT_TERMINAL_PROMPT: "0",
-  GIT_ASKPASS: "",
+  SSH_ASKPASS: "",
   SSH_ASKPASS_REQUIRE: "never",
   GCM_INTERACTIVE: "never",
 };
+/** An askpass program that hands out a token answers at once. One that asks a person may never. */
+const ASKPASS_MS = 8000;
 const NO_SIDE_EFFECTS: Settings = [
   ["core.hooksPath", "/dev/null"],
   ["maintenance.auto", "false"],
@@ -117,12 +119,16 @@ async function remoteGit(
   // unlike a password, a header is not handed to credential helpers, which would store it.
   const header = "http.https://github.com/.extraHeader";
   const withToken: Settings = [[header, ""], [header, `Authorization: Basic ${basic}`]];
+  const unasked = { ...options, variables: { ...options.variables, GIT_ASKPASS: "" } };
   try {
     if (token && source.repository.startsWith("github.com/")) {
-      const result = await git(args, withToken, options);
+      const result = await git(args, withToken, unasked);
       if (result.code === 0) return result;
     }
-    const result = await git(args, [], options);
+    let result = await git(args, [], unasked);
+    if (result.code !== 0 && await askpassOpens(source, options)) {
+      result = await git(args, [], options);
+    }
     const stderr = token ? result.stderr.replaceAll(token, "***") : result.stderr;
     return { ...result, stderr: stderr.replace(/(:\/\/)[^/\s]*@/g, "$1") };
   } catch (error) {
@@ -130,6 +136,19 @@ async function remoteGit(
     throw new HyveError(`Cannot reach ${cloneUrl(source)}: ${error.message}`, {
       hint: `If it needs longer, raise "timeouts.git" in hyve.yaml.`,
     });
+  }
+}
+
+/** Whether `GIT_ASKPASS` gives credentials for the source, with nobody there to type them. */
+async function askpassOpens(source: GitSource, options: GitOptions): Promise<boolean> {
+  if (!options.variables.GIT_ASKPASS) return false;
+  const timeoutMs = Math.min(ASKPASS_MS, options.timeoutMs);
+  try {
+    const args = ["ls-remote", "--", cloneUrl(source), "HEAD"];
+    return (await git(args, [], { ...options, timeoutMs })).code === 0;
+  } catch (error) {
+    if (error instanceof TimedOut) return false;
+    throw error;
   }
 }
 

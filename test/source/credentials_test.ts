@@ -29,7 +29,7 @@ Deno.test("a private repository opens with git's credentials, and never with a p
   const rewrite = `[url "http://127.0.0.1:${mirror.port}/"]\ninsteadOf = https://github.com/`;
   await gitConfig(box, rewrite);
   await box.write({ "hyve.yaml": "" });
-  await box.program("ask", `touch '${box.root}/asked'`);
+  await box.program("ask", `sleep 600`);
 
   const env = { GIT_ASKPASS: "ask", SSH_ASKPASS: "ask", GIT_TERMINAL_PROMPT: "1" };
   const refused = await box.fails(["module", "add", source], { env });
@@ -38,8 +38,11 @@ Deno.test("a private repository opens with git's credentials, and never with a p
     /Cannot list the versions of https:\/\/github.com\/acme\/private.git/,
   );
   assert.match(refused.stderr, /credential helper/);
-  assert.equal(box.exists(join(box.root, "asked")), false);
   assert.equal(box.exists("hyve.lock"), false);
+
+  // As build servers hand git its credentials.
+  await box.program("answer", `case $1 in Username*) echo me ;; *) echo password ;; esac`);
+  await box.ok(["module", "info", source], { env: { GIT_ASKPASS: "answer" } });
 
   await gitConfig(box, `${rewrite}\n[credential]\nhelper = store`);
   const stored = `http://me:password@127.0.0.1:${mirror.port}\n`;
