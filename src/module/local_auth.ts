@@ -1,7 +1,6 @@
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import {
   chooseContext,
-  type Fields,
   parseKubeconfig,
   resolveContext,
   type Resolved,
@@ -10,16 +9,15 @@ import {
 import { HomeKubeconfig } from "../kube/kubeconfig_home.ts";
 import { explain, HyveError } from "../model/errors.ts";
 import { sha256 } from "../model/hash.ts";
-import { isRecord } from "../model/objects.ts";
-import { exists, ifExists, temporaryDirectory } from "../system/files.ts";
+import { ifExists, temporaryDirectory } from "../system/files.ts";
 import { AuthLog, maskFailure } from "./auth_log.ts";
 import { AUTH_RESULT } from "./credentials.ts";
 import type { Script, ScriptResult } from "./executor.ts";
 import { ContextMemory, snapshot, stampOf, writtenContext } from "./home_auth.ts";
 import type { Launch, LocalOptions } from "./local_executor.ts";
+import { standAlone } from "./stand_alone.ts";
 
 const FILLS_KUBECONFIG = /(>|\b(cp|mv|tee)\b.*|--[\w-]+[= ])\s*"?\$\{?KUBECONFIG\b/;
-const EMBEDDABLE = ["certificate-authority", "client-certificate", "client-key"];
 
 /** Runs auth scripts on this machine, where one may write to `~/.kube/config`. */
 export class LocalAuth {
@@ -65,7 +63,7 @@ export class LocalAuth {
     const entries = parseKubeconfig(text, AUTH_RESULT);
     const name = chooseContext(entries, AUTH_RESULT);
     const access = resolveContext(entries, name)!;
-    return toKubeconfig(name, await standAlone(access, [directory.path, this.local.root])).text;
+    return await portable(name, access, [directory.path, this.local.root]);
   }
 
   /** Only a script that has `~/.kube/config` to itself can be known to have written to it. */
@@ -112,7 +110,7 @@ export class LocalAuth {
       const { withCurrentContext } = await import("../kube/kubeconfig_edit.ts");
       await home.update((text) => withCurrentContext(text, chosen));
     }
-    return toKubeconfig(name, await standAlone(access, [dirname(home.path)])).text;
+    return await portable(name, access, [dirname(home.path)]);
   }
 
   #memory({ cluster }: Script, source: string): ContextMemory {
@@ -136,32 +134,8 @@ export class LocalAuth {
   }
 }
 
-/**
- * Frees a context from the place where it was written, which may be about to go: files named
- * relative to one of `directories`, or inside the first, are embedded.
- */
-async function standAlone(access: Resolved, directories: string[]): Promise<Resolved> {
-  const locate = async (path: string): Promise<string> => {
-    const places = directories.map((directory) => resolve(directory, path));
-    for (const place of places) if (await exists(place)) return place;
-    return places.at(-1)!;
-  };
-  const settle = async (original: Fields): Promise<Fields> => {
-    const fields = { ...original };
-    for (const key of [...EMBEDDABLE, "tokenFile"]) {
-      if (typeof fields[key] !== "string" || fields[key] === "") continue;
-      const path = fields[key] = await locate(fields[key]);
-      const bytes = path.startsWith(`${directories[0]}/`) && await ifExists(Deno.readFile(path));
-      if (!bytes) continue;
-      delete fields[key];
-      if (key === "tokenFile") fields.token = new TextDecoder().decode(bytes).trim();
-      else fields[`${key}-data`] = bytes.toBase64();
-    }
-    const { exec } = fields;
-    if (isRecord(exec) && typeof exec.command === "string" && exec.command.includes("/")) {
-      fields.exec = { ...exec, command: await locate(exec.command) };
-    }
-    return fields;
-  };
-  return { ...access, cluster: await settle(access.cluster), user: await settle(access.user) };
+async function portable(name: string, access: Resolved, directories: string[]): Promise<string> {
+  const cluster = await standAlone(access.cluster, directories);
+  const user = await standAlone(access.user, directories);
+  return toKubeconfig(name, { ...access, cluster, user }).text;
 }

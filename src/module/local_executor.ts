@@ -5,6 +5,7 @@ import { ifExists, temporaryDirectory } from "../system/files.ts";
 import { runProcess, streamProcess, TimedOut } from "../system/process.ts";
 import type { Executor, Script, ScriptResult } from "./executor.ts";
 import { LocalAuth } from "./local_auth.ts";
+import { namedContexts } from "./named_contexts.ts";
 import { missingDeps, requireTools } from "./requirements.ts";
 import { ScriptOutput } from "./script_output.ts";
 
@@ -24,6 +25,7 @@ export interface LocalOptions {
 export function localExecutor(options: LocalOptions): Executor {
   const { root, variables } = options;
   const auth = new LocalAuth(options);
+  let contexts: Promise<string> | undefined;
   const launch: Launch = async (script, directory) => {
     using _watch = auth.watch(script);
     return await runIn(directory, script, options);
@@ -33,7 +35,9 @@ export function localExecutor(options: LocalOptions): Executor {
       requireTools(script, { ...variables, ...script.env }, root);
       if (script.collectKubeconfig) return await auth.run(script, launch);
       await using directory = await temporaryDirectory();
-      return await launch(script, directory.path);
+      if (!script.module) return await launch(script, directory.path);
+      const KUBECONFIG = await (contexts ??= namedContexts(variables, root));
+      return await launch({ ...script, files: { ...script.files, KUBECONFIG } }, directory.path);
     },
     exec(command, { env, cwd = ".", timeoutMs = DEFAULT_TIMEOUTS.operation, stdin, signal }) {
       const merged = {

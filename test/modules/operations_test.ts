@@ -1,7 +1,14 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { configMap, fakeCloud, sandbox } from "../support/mod.ts";
-import { ACTIVE, ACTIVE_ONCE_MADE, AUTH_ONLY, manifest, writeModule } from "./support.ts";
+import {
+  ACTIVE,
+  ACTIVE_ONCE_MADE,
+  AUTH_ONLY,
+  homeKubeconfig,
+  manifest,
+  writeModule,
+} from "./support.ts";
 
 const workflow = (jobs: object) => ({ apiVersion: "v1", kind: "Workflow", spec: { jobs } });
 
@@ -149,4 +156,27 @@ Deno.test("a module that cannot be used says where and why", async () => {
   assert.match(stderr, /step\/status.yaml:\d+:\d+.*needs one of run, script, command/);
   assert.match(stderr, /"\.\/empty" has no module.yaml/);
   assert.match(stderr, /Did you mean "plugin:kubeconfig"/);
+});
+
+Deno.test("an operation can name one of the user's contexts, but has no current one", async () => {
+  await using box = await sandbox();
+  const { plane, token } = await box.credentials();
+  const own = {
+    "current-context": "hub",
+    clusters: [{
+      name: "hub",
+      cluster: { server: plane.server, "certificate-authority": "ca.crt" },
+    }],
+    contexts: [{ name: "hub", context: { cluster: "hub", user: "hub" } }],
+    users: [{ name: "hub", user: { token } }],
+  };
+  await box.write({ [homeKubeconfig(box)]: own, [`${box.home}/.kube/ca.crt`]: plane.ca });
+  await writeModule(box, {
+    "status.sh": `set -e; kubectl config current-context && exit 1
+      kubectl --context hub get --raw /version
+      kubectl config delete-context hub
+      ${ACTIVE}`,
+  });
+  await box.ok(["reconcile"]);
+  assert.deepEqual(await box.readYaml(homeKubeconfig(box)), own);
 });
