@@ -11,6 +11,9 @@ const TAIL = { lines: 20, characters: 8000 };
 const OUTPUT_KEY = /^HYVE_[^\s=\0]+(?==)/;
 /** How shells complain of a file with Windows line ends. */
 const CRLF_COMPLAINT = /\r: |\$'.*\\r'|Illegal option -\r/;
+/** How dash and its kin complain of what only bash knows. */
+const BASH_COMPLAINT =
+  /Illegal option -o pipefail|: (\[\[|source|declare): not found|: Bad substitution|Syntax error: ("\("|redirection) unexpected/;
 
 type Listener = Pick<Script, "step" | "reporter" | "onOutput">;
 
@@ -49,7 +52,9 @@ export class ScriptOutput {
     const detail = this.#lastLines();
     const crlf = CRLF_COMPLAINT.test(this.#tail) &&
       "A file that it reads has Windows line ends (CRLF). Save that file with LF.";
-    const hint = [cause.hint, advice && `${advice}.`, crlf].filter(Boolean).join(" ");
+    const bash = BASH_COMPLAINT.test(this.#tail) &&
+      "Scripts run under /bin/sh, whatever their #! line says. To use bash, start it from the script.";
+    const hint = [cause.hint, advice && `${advice}.`, crlf || bash].filter(Boolean).join(" ");
     return new HyveError(cause.message, { ...(detail && { detail }), ...(hint && { hint }) });
   }
 

@@ -110,3 +110,14 @@ Deno.test("a failure keeps the last twenty lines of both streams, and no output"
   assert.equal(message, "create failed with exit status 3");
   assert.match(detail!, /^line 12\n[^]*line 30\nlast$/);
 });
+
+Deno.test("a failure that looks like a bash script's says which shell ran it", () => {
+  const hintAfter = (line: string): string | undefined => {
+    const { output } = listen();
+    output.stderr(encode(`${line}\n`));
+    return output.failure({ code: 2 }).problem.hint;
+  };
+  assert.match(hintAfter("create.sh: 2: set: Illegal option -o pipefail")!, /\/bin\/sh/);
+  assert.match(hintAfter("create.sh: 7: [[: not found")!, /\/bin\/sh/);
+  assert.equal(hintAfter("create.sh: 7: acme: not found"), undefined);
+});
