@@ -92,6 +92,9 @@ Deno.test("a remote hook runs only as it was locked, until it is updated", async
   await box.write({ "hyve.lock": lock });
   await box.fails(["workflow", "verify"]);
   await box.fails(["workflow", "run", key]);
+  await cloud.cluster("dev", { delete: true, workflows: { onDelete: onCreate } });
+  assert.match((await box.fails(["reconcile"])).stderr, /Cannot load the onDelete hook/);
+  assert.ok(!(await cloud.calls()).includes("delete dev"));
   assert.deepEqual(await notes(box), []);
 });
 
