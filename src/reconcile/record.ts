@@ -91,9 +91,11 @@ export function withoutOwed(state: ClusterState, hook: Hook): ClusterState {
 export function withCreateStarted(state: ClusterState, paramsHash: string): ClusterState {
   const earlier = state.unfinishedCreate;
   // A try that was cut short keeps its name, so that an executor never runs it twice.
-  const unfinishedCreate = earlier && !earlier.failed
-    ? { ...earlier, paramsHash }
-    : { attempt: crypto.randomUUID().slice(0, 8), startedAt: new Date().toISOString(), paramsHash };
+  const attempt = earlier && !earlier.failed
+    ? earlier
+    : { attempt: crypto.randomUUID().slice(0, 8) };
+  // The time is always new, so a create never starts unless a save has just succeeded.
+  const unfinishedCreate = { ...attempt, startedAt: new Date().toISOString(), paramsHash };
   return { ...withOwed(state, "onCreate", "afterCreate"), unfinishedCreate };
 }
 

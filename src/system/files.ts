@@ -77,7 +77,12 @@ export interface TemporaryDirectory extends AsyncDisposable {
 
 /** A 0700 directory that is removed on disposal, or when Hyve ends in any way. */
 export async function temporaryDirectory(parent?: string): Promise<TemporaryDirectory> {
-  const path = await Deno.makeTempDir({ dir: parent, prefix: "hyve-" });
+  const path = await Deno.makeTempDir({ dir: parent, prefix: "hyve-" }).catch((error) => {
+    const place = parent ?? Deno.env.get("TMPDIR") ?? "/tmp";
+    throw new HyveError(`Cannot make a temporary directory in ${place}: ${systemReason(error)}`, {
+      hint: "Check that it exists, is writable and has room.",
+    });
+  });
   const release = reapOnExit("directory", resolve(path));
   return {
     path,
