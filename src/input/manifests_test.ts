@@ -63,3 +63,9 @@ Deno.test("input past a limit is refused with that limit", () => {
   for (const [text, expected] of cases) assert.match(refusal(text), expected);
   assert.equal(parseYaml(`${"[".repeat(200)}${"]".repeat(200)}`, "m").length, 1);
 });
+
+Deno.test("too many keys are refused before any is parsed", () => {
+  // Parsing would stop at the tab.
+  const text = `a:\n\tb: 1\n${`---\n${"k: v\n".repeat(1000)}`.repeat(1600)}`;
+  assert.throws(() => parseYaml(text, "m"), /3,000,000 values/);
+});

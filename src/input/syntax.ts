@@ -31,6 +31,7 @@ export function* parseSections(source: SourceText): Generator<Section> {
   const { text } = source;
   checkSize(text.length, source.origin);
   refuseConflictMarkers(source);
+  refuseTooManyValues(source);
   let start = 0;
   for (const end of sectionEnds(text)) {
     yield parseSection(source, start, end);
@@ -134,6 +135,19 @@ function refuseConflictMarkers(source: SourceText): void {
     "The file has git conflict markers",
     "Resolve the conflict, keeping what both sides added.",
   );
+}
+
+/** Parsing up to the limit would take seconds, so keys and items are counted by their signs first. */
+function refuseTooManyValues(source: SourceText): void {
+  const { text } = source;
+  if (text.length <= LIMITS.values) return;
+  const sign = /":|[-:](?=\s)/g;
+  for (let count = 0; sign.test(text);) {
+    count += text[sign.lastIndex - 1] === ":" ? 2 : 1;
+    if (count <= LIMITS.values) continue;
+    const message = `The file is over the limit of ${formatCount(LIMITS.values)} values`;
+    throw source.error(0, message, "Split it into several files.");
+  }
 }
 
 function refuseTooManySeparators(source: SourceText, start: number, text: string): void {

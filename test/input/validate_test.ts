@@ -140,3 +140,19 @@ Deno.test("the schemas hold plugins' kinds, and accept what the reader accepts",
   assert.deepEqual(JSON.parse(await box.read(".hyve/schemas/cluster.json")), json);
   assert.match((await box.fails(["schema", "clustr"])).stderr, /Did you mean "cluster"/);
 });
+
+Deno.test("each fault of one release is listed, and once", async () => {
+  await using box = await sandbox();
+  const values = { a: "${ONE}", b: "${TWO}" };
+  const helm = { chart: "./no-chart", valuesFiles: ["./x.yaml", "./y.yaml"], values };
+  await box.cluster("dev", {
+    driver: { source: "plugin:kubeconfig" },
+    resources: [{ name: "web", helm }],
+  });
+  const { problems } = (await box.fails(["validate", "--json"])).json;
+  assert.deepEqual(
+    problems.map(({ message }: Json) => /"ONE", "TWO"|no-chart|[xy]\.yaml/.exec(message)?.[0])
+      .sort(),
+    ['"ONE", "TWO"', "no-chart", "x.yaml", "y.yaml"],
+  );
+});

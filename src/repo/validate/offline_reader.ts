@@ -19,6 +19,8 @@ export interface OfflineUse {
   /** A directory that is removed afterwards. */
   scratch: string;
   warn(message: string): void;
+  /** Takes a fault after which the entry can still be checked. If it throws, the check ends. */
+  fault(error: unknown): void;
 }
 
 /** Lets a kind resolve whatever is in the repository, and nothing more. */
@@ -27,6 +29,7 @@ export function offlineReader(repository: Repository, use: OfflineUse): Reader {
   const { entry } = use;
   const files: SourceFile[] = [];
   let localReads = 0;
+  let unsetReported = false;
 
   /** Waits for the local reads to end, so that their faults are found first. */
   const stop = async (): Promise<never> => {
@@ -81,12 +84,19 @@ export function offlineReader(repository: Repository, use: OfflineUse): Reader {
         const file = files.find((file) => file.text === text);
         const offset = text.search(new RegExp(`(?<!\\$)\\$\\{${first}\\}`));
         const location = file && new SourceText(text, file.origin).locate(Math.max(0, offset));
-        throw new HyveError(error.message, { ...error.problem, location });
+        // A file cannot be parsed without its variables, but a single value can do without.
+        if (file) throw new HyveError(error.message, { ...error.problem, location });
+        if (!unsetReported) use.fault(error);
+        unsetReported = true;
+        return text;
       }
     },
     readFile: (source) =>
       ifLocal(source, async () => {
-        const file = await readSource(repository, source);
+        const file = await readSource(repository, source).catch((error: unknown) => {
+          use.fault(error);
+          return { text: "", origin: source };
+        });
         files.push(file);
         return file;
       }),

@@ -1,8 +1,7 @@
 import type { Document } from "../../input/document.ts";
 import { readEntries } from "../../input/entries.ts";
-import type { ResourceEntry } from "../../model/cluster.ts";
 import { explain, problemsOf } from "../../model/errors.ts";
-import type { ClusterFacts, Reader } from "../../plugin/mod.ts";
+import type { ClusterFacts } from "../../plugin/mod.ts";
 import { temporaryDirectory } from "../../system/files.ts";
 import type { Repository } from "../repository.ts";
 import type { Findings } from "./findings.ts";
@@ -28,32 +27,35 @@ export async function checkResources(
   for (const entry of entries) {
     repository.signal.throwIfAborted();
     const subject = `Resource "${entry.name}" of ${noun} "${cluster.name}"`;
+    const report = (error: unknown): void => {
+      if (error instanceof OutOfReach) return;
+      for (const problem of problemsOf(explain(subject, error))) {
+        // A cluster that is made from the template may well supply the variable.
+        const severity = noun === "template" && UNSET.test(problem.message) ? "warning" : "error";
+        findings.add(severity, { ...problem, location: problem.location ?? entry.location });
+      }
+    };
+    const kind = repository.registry.kinds.get(entry.kind)!;
+    const builtIn = repository.registry.plugins.get(kind.plugin) === "built-in";
     const reader = offlineReader(repository, {
       entry,
       cluster,
       scratch: scratch.path,
       warn: (message) =>
         findings.add("warning", { message: `${subject}: ${message}`, location: entry.location }),
+      fault(error) {
+        // Another plugin might make false faults of the blank that stands in.
+        if (!builtIn) throw error;
+        report(error);
+      },
     });
     try {
-      await resolve(repository, entry, reader);
+      if (kind.type === "object") await kind.definition.render(entry.spec, reader);
+      // Another plugin's plan may ask its provider directly, where no reader can stop it.
+      else if (builtIn) await kind.definition.plan(entry.spec, reader, undefined);
     } catch (error) {
-      if (error instanceof OutOfReach) continue;
-      for (const problem of problemsOf(explain(subject, error))) {
-        // A cluster that is made from the template may well supply the variable.
-        const severity = noun === "template" && UNSET.test(problem.message) ? "warning" : "error";
-        findings.add(severity, { ...problem, location: problem.location ?? entry.location });
-      }
+      report(error);
     }
-  }
-}
-
-async function resolve({ registry }: Repository, entry: ResourceEntry, ctx: Reader): Promise<void> {
-  const kind = registry.kinds.get(entry.kind)!;
-  if (kind.type === "object") await kind.definition.render(entry.spec, ctx);
-  // Another plugin's plan may ask its provider directly, where no reader can stop it.
-  else if (registry.plugins.get(kind.plugin) === "built-in") {
-    await kind.definition.plan(entry.spec, ctx, undefined);
   }
 }
 
