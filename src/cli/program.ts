@@ -1,11 +1,11 @@
 import { Command, CommanderError } from "@commander-js/extra-typings";
 import manifest from "../../deno.json" with { type: "json" };
-import { Interrupted, problemsOf } from "../model/errors.ts";
 import { Cli, examples, type GlobalFlags, write } from "./cli.ts";
 import * as cluster from "./cluster.ts";
 import * as completions from "./completions.ts";
 import * as context from "./context.ts";
 import * as controller from "./controller.ts";
+import { Ending } from "./ending.ts";
 import * as init from "./init.ts";
 import * as module from "./module.ts";
 import * as plugin from "./plugin.ts";
@@ -31,7 +31,6 @@ const GROUPS = [
   tools,
   completions,
 ];
-const INTERRUPTED = 130;
 
 /** The contents of plugins/, which only main.ts imports. */
 type Shipped = Pick<Cli, "builtins" | "localModule">;
@@ -62,34 +61,12 @@ export function createProgram(shipped: Shipped): { program: Command; cli: Cli } 
 /** Runs one command line, and gives the exit status. */
 export async function main(args: string[], shipped: Shipped): Promise<number> {
   const { program, cli } = createProgram(shipped);
-  program.hook("preAction", () => listenForInterrupts(cli));
+  const ending = new Ending(cli);
+  program.hook("preAction", () => ending.listen());
   try {
     await program.parseAsync(args, { from: "user" });
-    return cli.exitCode ?? (cli.signal.aborted ? INTERRUPTED : 0);
+    return await ending.status();
   } catch (error) {
-    if (error instanceof CommanderError) return error.exitCode;
-    const { emit } = await cli.reporter();
-    for (const problem of problemsOf(error)) emit({ type: "error", ...problem });
-    if (Deno.env.get("HYVE_DEBUG") && error instanceof Error) {
-      write(Deno.stderr, `${error.stack}\n`);
-    }
-    return cli.signal.aborted ? INTERRUPTED : 1;
-  }
-}
-
-function listenForInterrupts(cli: Cli): void {
-  // `deno task` and npx, which set INIT_CWD, pass on a signal that the terminal also sent to us.
-  const echoMs = Deno.env.has("INIT_CWD") ? 1000 : 0;
-  let firstAt = 0;
-  for (const signal of ["SIGINT", "SIGTERM"] as const) {
-    Deno.addSignalListener(signal, () => {
-      if (cli.signal.aborted) {
-        if (performance.now() - firstAt >= echoMs) Deno.exit(INTERRUPTED);
-        return;
-      }
-      firstAt = performance.now();
-      write(Deno.stderr, "\nStopping. Press Ctrl-C again to stop at once.\n");
-      cli.interrupt(new Interrupted());
-    });
+    return error instanceof CommanderError ? error.exitCode : await ending.failure(error);
   }
 }

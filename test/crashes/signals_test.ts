@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { loggingHooks, steps } from "../lifecycle/hooks.ts";
+import { fromRunner } from "../support/helpers.ts";
 import { configMap, eventually, fakeCloud, sandbox } from "../support/mod.ts";
 
-for (const signal of ["SIGINT", "SIGTERM", "SIGKILL"] as const) {
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"] as const) {
   Deno.test(`${signal} during create keeps the outputs, ends the script, and owes the hooks`, async () => {
     await using box = await sandbox();
     const cloud = await fakeCloud(box);
@@ -62,4 +63,32 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: non
   await box.cluster("dev", { resources: [{ ...many, delete: true }] });
   await box.ok(["reconcile"]);
   assert.deepEqual([await made(), await box.get("job", "stuck")], [0, null]);
+});
+
+for (const stray of [`Promise.reject(new Error("boom"))`, `throw new Error("boom")`]) {
+  Deno.test(`a plugin's stray \`${stray}\` stops the run in order`, async () => {
+    await using box = await sandbox();
+    const cloud = await fakeCloud(box);
+    await cloud.inject("create", "echo HYVE_VPC_ID=v1; exec sleep 600");
+    await cloud.cluster("dev");
+    await box.write({
+      "hyve.yaml": { plugins: ["./stray.js"] },
+      "stray.js": `import { existsSync, readFileSync } from "node:fs";
+        const state = "cluster-state/dev.state.yaml";
+        const saved = () => existsSync(state) && readFileSync(state, "utf8").includes("VPC");
+        const setup = () => void setInterval(() => { if (saved()) ${stray}; }, 20);
+        export default { api: 1, name: "stray", setup };`,
+    });
+    const { stderr } = await box.fails(["reconcile"]);
+    assert.equal(stderr.match(/left an error unhandled: boom/g)?.length, 1, stderr);
+    assert.deepEqual((await box.state("dev")).owedHooks, ["onCreate", "afterCreate"]);
+  });
+}
+
+Deno.test("a run under nohup outlives a hangup", async () => {
+  await using box = await sandbox();
+  const cloud = await fakeCloud(box);
+  await cloud.cluster("dev");
+  await cloud.inject("create", "kill -s HUP $PPID");
+  await box.run("nohup", [fromRunner("HYVE_BIN"), "reconcile"]);
 });
