@@ -52,9 +52,10 @@ export async function findTemplateFile(
     files.find((file) => !file.name && basename(file.origin, extname(file.origin)) === name);
   if (found) return found;
   const names = files.flatMap((file) => file.name ?? []);
-  throw new HyveError(`No template is named "${name}"`, {
-    hint: suggest(name, names) ?? 'Make one with "hyve template create".',
-  });
+  const hint = suggest(name, names) ?? 'Make one with "hyve template create".';
+  // It may be in a file that could not be read.
+  const unreadable = files.flatMap((file) => file.name ? [] : file.problems);
+  throw new InputError([{ message: `No template is named "${name}"`, hint }, ...unreadable]);
 }
 
 /** Writes `templates/<name>.yaml`, if `spec` is valid and the name is free. */

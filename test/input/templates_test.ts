@@ -71,3 +71,10 @@ Deno.test("a template that would be invalid is not written", async () => {
   }
   assert.deepEqual(Object.keys(await box.snapshot()), ["hyve.yaml"]);
 });
+
+Deno.test("a template that is not found may be in a broken file, whose fault is shown", async () => {
+  await using box = await sandbox();
+  await box.write({ "hyve.yaml": "", "templates/other.yaml": "metadata:\n\tname: small\n" });
+  const { stderr } = await box.fails(["template", "show", "small"]);
+  assert.match(stderr, /No template is named "small".*templates\/other\.yaml:2:1: .*tab/s);
+});
