@@ -9,6 +9,9 @@ const ISOLATION_FLAGS = ["--no-config", "--no-lock", "--node-modules-dir=none"];
 /** Deno would otherwise read every chunk at each start, to find what it imports. */
 const LAZY_FLAG = "--unstable-lazy-dynamic-imports";
 
+/** V8's young heap starts so small that a run would spend a tenth of its time collecting it. */
+const HEAP_FLAG = "--v8-flags=--min-semi-space-size=16";
+
 /**
  * Bundles the program into `directory`, as main.js and a chunk for each `import()`, so that a
  * command loads only the code that it runs.
@@ -46,7 +49,7 @@ export async function build(root: string): Promise<string> {
   const lib = await makeLayout(root);
   await bundle(lib);
   await Deno.copyFile(Deno.execPath(), join(lib, "deno"));
-  return await writeLauncher(root, [...ISOLATION_FLAGS, LAZY_FLAG]);
+  return await writeLauncher(root, [...ISOLATION_FLAGS, LAZY_FLAG, HEAP_FLAG]);
 }
 
 /** As `build`, but the executable runs the checkout's source as it is at each start. */

@@ -21,7 +21,10 @@ export function creation({ object }: Intent, note?: string): Change {
 export function drift(intent: Intent, live: KubeObject, predicted: KubeObject): FieldChange[] {
   const { object, foreign } = intent;
   const writers = foreign ? [FIELD_MANAGER, "helm"] : [FIELD_MANAGER];
-  return differences(comparable(live), comparable(predicted))
+  const [before, after] = [comparable(live), comparable(predicted)];
+  // The server writes equal objects alike, and most are equal.
+  if (JSON.stringify(before) === JSON.stringify(after)) return [];
+  return differences(before, after)
     .filter((difference) => !isRestamped(object, difference))
     .map((difference) => {
       const owner = difference.before === undefined

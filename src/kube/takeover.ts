@@ -31,24 +31,24 @@ export function planTakeover(live: KubeObject, body: KubeObject): Takeover | und
   const entries = managedFields(live);
   const ours = entries.find((entry) => entry.manager === FIELD_MANAGER && isApply(entry));
   const inherited = ours ? [ours] : entries.filter(isPredecessor);
-  const others = entries.filter((entry) => !inherited.includes(entry));
+  const others = entries.filter((entry) => !inherited.includes(entry))
+    .map((entry) => ({ entry, members: membersOf(entry.fieldsV1) }));
   const held = inherited.flatMap(({ fieldsV1 }) => membersOf(fieldsV1));
-  const theirs = others.flatMap(({ fieldsV1, subresource }) =>
-    subresource ? [] : membersOf(fieldsV1)
-  );
+  const theirs = others.flatMap(({ entry, members }) => entry.subresource ? [] : members);
   const seized = new Set([
     ...droppedSecretKeys(live, body, inherited),
     ...clashes(live, body, theirs),
   ]);
   const dropped = new Set([...held.filter((member) => !findMember(body, member)), ...seized]);
-  const remaining = others.map((entry) => ({
+  const remaining = others.map(({ entry, members }) => ({
     entry,
-    kept: membersOf(entry.fieldsV1)
+    members,
+    kept: members
       .filter((member) => !seized.has(member) && !(isKubectl(entry) && dropped.has(member))),
   }));
   const changesHands = (!ours && inherited.length > 0) ||
     [...seized].some((member) => !held.includes(member)) ||
-    remaining.some(({ entry, kept }) => kept.length < membersOf(entry.fieldsV1).length);
+    remaining.some(({ members, kept }) => kept.length < members.length);
   if (!changesHands) return undefined;
 
   const kept = remaining.flatMap(({ kept }) => kept);

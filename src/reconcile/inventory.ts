@@ -14,11 +14,10 @@ export function heldBy(
 }
 
 export function withHeld(state: ClusterState, name: string, held?: AppliedResource): ClusterState {
-  const { [name]: _, ...others } = state.appliedResources;
-  return {
-    ...state,
-    appliedResources: held ? { ...state.appliedResources, [name]: held } : others,
-  };
+  if (held === heldBy(state, name)) return state;
+  if (held) return { ...state, appliedResources: { ...state.appliedResources, [name]: held } };
+  const { [name]: _, ...appliedResources } = state.appliedResources;
+  return { ...state, appliedResources };
 }
 
 export function isManaged({ receipt }: Holding): boolean {
@@ -62,7 +61,12 @@ export function intended(seen: Observation, held: AppliedResource | undefined): 
     const before = tracked.get(key);
     const isOurs = before && seen.uids.has(key) &&
       (before.uid ?? seen.uids.get(key)) === seen.uids.get(key);
-    return [key, isOurs ? { ...before, ...refOf(object) } : { ...refOf(object), pending: true }];
+    return [
+      key,
+      isOurs
+        ? { ...before, ...refOf(object), ...before.kept && { kept: isKept(object, seen) } }
+        : { ...refOf(object), pending: true },
+    ];
   }));
   const replaced = [...held?.replaced ?? [], ...held && !kept ? [holdingOf(held)] : []];
   return {
@@ -90,12 +94,13 @@ export function withObjects(seen: Observation, held: AppliedResource): AppliedRe
   const tracked = trackedBy(held, seen);
   const current = new Map(seen.objects.map((object): [string, TrackedObject] => {
     const key = identity(refOf(object));
-    const { pending: _, namespace: __, uid, ...unknownKeys } = tracked.get(key) ?? {};
+    const { pending: _, namespace: __, kept: ___, uid, ...unknownKeys } = tracked.get(key) ?? {};
     return [key, {
       ...refOf(object),
       ...unknownKeys,
       ...refOf(object),
       uid: seen.uids.get(key) ?? uid,
+      ...isKept(object, seen) && { kept: true },
     }];
   }));
   const left = seen.plan
@@ -103,7 +108,8 @@ export function withObjects(seen: Observation, held: AppliedResource): AppliedRe
     : [...tracked].filter(([key]) => !current.has(key)).map(([, object]) => object);
   const objects = [...left, ...current.values()];
   const facts = (list: TrackedObject[]): string =>
-    list.map((object) => `${identity(object)} ${object.uid} ${object.pending}`).sort().join();
+    list.map((object) => `${identity(object)} ${object.uid} ${object.pending} ${object.kept}`)
+      .sort().join();
   const same = held.kind === seen.entry.kind && held.id === seen.plan?.id &&
     facts(objects) === facts(held.objects);
   return same ? held : { ...held, kind: seen.entry.kind, id: seen.plan?.id, objects };
@@ -112,6 +118,15 @@ export function withObjects(seen: Observation, held: AppliedResource): AppliedRe
 export function finished(held: AppliedResource, hash: string, now: Date): AppliedResource {
   const appliedAt = now.toISOString().replace(/\.\d+Z$/, "Z");
   return { ...held, sourceSHA256: hash, appliedAt, unfinished: undefined };
+}
+
+function isKept({ metadata }: KubeObject, { entry }: Observation): boolean {
+  return entry.kind === "helm" && metadata.annotations?.["helm.sh/resource-policy"] === "keep";
+}
+
+/** The objects that go when a managed kind removes what it holds. */
+export function removedWith({ objects }: Holding): TrackedObject[] {
+  return objects.filter(({ kept }) => !kept);
 }
 
 function holdingOf({ kind, id, receipt, objects }: AppliedResource): Holding {
