@@ -24,7 +24,7 @@ export async function standInNode(box: Sandbox): Promise<AsyncDisposable & { pod
   const client = stack.use(
     await KubeClient.open({
       kubeconfig: await box.read(plane.kubeconfig),
-      variables: { HYVE_TOOLS: box.env.HYVE_TOOLS! },
+      variables: { HOME: box.home, HYVE_TOOLS: box.env.HYVE_TOOLS! },
       timeoutMs: 60_000,
       signal: new AbortController().signal,
       emit: () => {},

@@ -59,7 +59,9 @@ export async function wholeLife({ hub, cloud, guest }: Rig): Promise<void> {
   assert.match(status.locked[`${source}@v1.0.0`].sha256, /^[\da-f]{64}$/);
   const flags = await guest.api("GET", "/api/v1/namespaces/default/configmaps/flags");
   assert.equal(flags.data.colour, "red");
-  assert.match(await hub.box.kubectl(["get", "cdef", "-n", org]), /dev +True +Reconciled +ACTIVE/);
+  await hub.box.kubectl(["wait", "-n", org, "clusterdefinition/dev", "--for=condition=Ready"]);
+  const table = await hub.box.kubectl(["get", "cdef", "-n", org, "-o", "wide"]);
+  assert.match(table, /dev +True +Reconciled +ACTIVE .* as declared/);
   assert.match(await hub.box.kubectl(["describe", "cdef", "dev", "-n", org]), /Finished create/);
 
   await hub.box.kubectl(["delete", "-n", org, "-f", "dev.yaml", "--cascade=foreground"]);
