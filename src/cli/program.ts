@@ -60,6 +60,7 @@ export function createProgram(shipped: Shipped): { program: Command; cli: Cli } 
 
 /** Runs one command line, and gives the exit status. */
 export async function main(args: string[], shipped: Shipped): Promise<number> {
+  if (!Deno.env.get("HOME")) await supplyHome();
   const { program, cli } = createProgram(shipped);
   const ending = new Ending(cli);
   program.hook("preAction", () => ending.listen());
@@ -69,4 +70,17 @@ export async function main(args: string[], shipped: Shipped): Promise<number> {
   } catch (error) {
     return error instanceof CommanderError ? error.exitCode : await ending.failure(error);
   }
+}
+
+/** A service may have no HOME. kubectl and Helm would then keep their files in the repository. */
+async function supplyHome(): Promise<void> {
+  const { homedir } = await import("node:os");
+  Deno.env.delete("HOME");
+  let home: string | undefined;
+  try {
+    home = homedir();
+  } catch {
+    // A container's user may have no account.
+  }
+  Deno.env.set("HOME", home || "/");
 }

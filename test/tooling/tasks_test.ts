@@ -34,6 +34,17 @@ Deno.test("the reconcile task acts on the caller's directory, with LD_LIBRARY_PA
   assert.doesNotMatch(output + installed.output, /helm|warning|\bInfo\b/i);
 });
 
+Deno.test("a script gets an absolute HOME when hyve has none, or kubectl would write in the repository", async () => {
+  await using box = await sandbox();
+  await box.write({
+    "m/module.yaml": { kind: "Module" },
+    "m/status.sh": `echo "home is $HOME" >&2; echo HYVE_CLUSTER_STATUS=CREATING`,
+  });
+  await box.cluster("dev", { driver: { source: "./m" } });
+  const env = { HOME: undefined, HYVE_HOME: box.hyveHome };
+  assert.match((await box.ok(["reconcile"], { env })).stderr, /home is \//);
+});
+
 Deno.test("Ctrl-C under a task counts once, so the script gets its grace", async () => {
   await using box = await sandbox();
   const cloud = await fakeCloud(box);
