@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { NAMED_RESOURCE_PREFIX, type ResourceEntry } from "../model/cluster.ts";
 import { entryFieldsSchema, entrySchema, type KindSchemas } from "../model/cluster_schema.ts";
+import { problemsOf } from "../model/errors.ts";
 import type { Path } from "./conform.ts";
 import type { Document } from "./document.ts";
 import { editDistance } from "./nearest.ts";
@@ -53,7 +54,7 @@ function readWanted(
   kinds: KindSchemas,
   schema: typeof entryFieldsSchema,
 ): ResourceEntry | undefined {
-  const fields = document.check(schema, path);
+  const fields = checkEntry(document, path, kinds, schema);
   const selected = selectKind(document, path, kinds, Object.keys(schema.shape));
   if (!fields || !selected) return undefined;
   const [kind] = selected;
@@ -69,6 +70,25 @@ function readWanted(
     wait,
     ...(timeout && { timeoutMs: timeout }),
   };
+}
+
+/** A plugin's schema may throw, from a transform or by being asynchronous. */
+function checkEntry(
+  document: Document,
+  path: Path,
+  kinds: KindSchemas,
+  schema: typeof entryFieldsSchema,
+): z.infer<typeof entryFieldsSchema> | undefined {
+  try {
+    return document.check(schema, path);
+  } catch (error) {
+    const key = document.keys(path).find((key) => kinds.get(key)?.plugin);
+    if (!key) throw error;
+    const fault = `The schema of plugin "${kinds.get(key)?.plugin}" failed`;
+    const hint = "A schema must be synchronous, and must not throw.";
+    document.fail([...path, key], `${fault}: ${problemsOf(error)[0].message}`, hint);
+    return undefined;
+  }
 }
 
 /** The key that selects a kind: none for an entry that has only a name. `undefined` on a fault. */

@@ -6,7 +6,10 @@ import { stateSchema } from "./state.ts";
 export const API_VERSION = "hyve.io/v1alpha1";
 
 /** The registry's kinds, by their key. */
-export type KindSchemas = ReadonlyMap<string, { definition: { schema: z.ZodType } }>;
+export type KindSchemas = ReadonlyMap<
+  string,
+  { plugin?: string; definition: { schema: z.ZodType } }
+>;
 
 export const apiVersionSchema = z.enum([API_VERSION, "v1"]).optional();
 

@@ -61,7 +61,7 @@ export class ModuleFiles {
       ? decodeText(bytes, origin)
       : new TextDecoder().decode(bytes);
     const text = saved.replaceAll("\r\n", "\n");
-    const { text: script, ...traits } = this.#runnerFor(extension, text, origin).script({
+    const { text: script, ...traits } = await this.#runnerFor(extension, text, origin).script({
       operation,
       name,
       text,

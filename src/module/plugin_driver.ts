@@ -1,14 +1,11 @@
 import type { Cluster } from "../model/cluster.ts";
 import { explain, HyveError } from "../model/errors.ts";
+import { checkCommand, within } from "../plugin/calls.ts";
 import type { CreateContext, Module, ModuleContext, Operation } from "../plugin/mod.ts";
-import { TimedOut } from "../system/process.ts";
 import type { Driver, DriverHost, OperationCall } from "./contract.ts";
 import { acceptCredentials, refuseMethod } from "./credentials.ts";
 import { clusterVariables, paramVariables, timeoutOf } from "./environment.ts";
 import type { Outputs } from "./executor.ts";
-
-/** How long a module gets to notice its signal, and to record what it has made. */
-const GRACE_MS = 3000;
 
 /** A module in TypeScript. `label` names it in messages. */
 export function pluginDriver(
@@ -120,12 +117,14 @@ function contextFor(
       reporter.conceal(variable(name) ?? "");
       return variable(name);
     },
+    conceal: (value) => reporter.conceal(String(value)),
     log(text) {
       for (const line of String(text).split("\n")) {
         reporter.emit({ type: "log", step: operation, line });
       }
     },
     async exec(command, options = {}) {
+      checkCommand(command);
       if (!executor.exec) {
         throw new HyveError(
           "In cluster mode, a TypeScript module cannot run programs or read files",
@@ -136,32 +135,4 @@ function contextFor(
       return await executor.exec(command, { ...options, env, timeoutMs, signal });
     },
   };
-}
-
-/** Ends at the deadline or at an interrupt, even if `work` ignores its signal. */
-async function within<T>(
-  step: string,
-  timeoutMs: number,
-  interrupt: AbortSignal,
-  work: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
-  interrupt.throwIfAborted();
-  const stop = new AbortController();
-  const abandoned = Promise.withResolvers<never>();
-  const abort = (reason: unknown): void => {
-    clearTimeout(timer);
-    timer = setTimeout(abandoned.reject, GRACE_MS);
-    stop.abort(reason);
-  };
-  let timer = setTimeout(() => abort(new TimedOut(step, timeoutMs)), timeoutMs);
-  const onInterrupt = (): void => abort(interrupt.reason);
-  interrupt.addEventListener("abort", onInterrupt);
-  try {
-    return await Promise.race([work(stop.signal), abandoned.promise]);
-  } finally {
-    clearTimeout(timer);
-    interrupt.removeEventListener("abort", onInterrupt);
-    // A module that returns because it was told to stop has not finished its work.
-    stop.signal.throwIfAborted();
-  }
 }

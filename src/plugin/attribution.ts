@@ -24,11 +24,12 @@ export function attributed(plugin: Plugin): Plugin {
     for (const key of CALLBACKS) {
       const callback = subject[key];
       if (typeof callback !== "function") continue;
-      const finish = (result: unknown): unknown => key === "plan" ? guard(result) : result;
+      const finish = (result: unknown): unknown =>
+        key === "plan" ? guard(result) : key === "script" ? checkScript(result) : result;
       guarded[key] = (...args: unknown[]): unknown => {
         try {
           const result: unknown = callback.apply(subject, args);
-          return result instanceof Promise ? result.then(finish, fail) : finish(result);
+          return result instanceof Promise ? result.then(finish).catch(fail) : finish(result);
         } catch (error) {
           return fail(error);
         }
@@ -56,8 +57,17 @@ export function attributed(plugin: Plugin): Plugin {
   };
 }
 
+/** Anything else would pass for a script without `text`, and the shell would be given the file. */
+function checkScript(result: unknown): unknown {
+  if (isRecord(result) && ["string", "undefined"].includes(typeof result.text)) return result;
+  throw new Error(`A runner's script must return an object, such as { text: "…" }`);
+}
+
 /** No stack trace is shown, so a slip in a plugin's code gets the place where it happened. */
 export function located(error: unknown): unknown {
+  if (isRecord(error) && !(error instanceof Error)) {
+    return new Error(typeof error.message === "string" ? error.message : Deno.inspect(error));
+  }
   const slip = error instanceof TypeError || error instanceof ReferenceError;
   const [, url, line, column] = slip && error.stack?.match(/(file:\S+)\?load=\d+:(\d+):(\d+)/) ||
     [];

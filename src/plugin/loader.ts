@@ -11,6 +11,8 @@ export async function loadPlugins(
   names: readonly string[],
   sources: Pick<Sources, "plugin">,
 ): Promise<void> {
+  // Standard output is for results: a plugin's `console.log` must not spoil `--json`.
+  if (names.length > 0) console.log = console.info = console.debug = console.error;
   for (const name of names) {
     const plugin = await attempt(`Cannot load plugin ${name}`, async () => {
       const { importCurrent } = await import("./importer.ts");

@@ -1,11 +1,10 @@
 /**
  * The contract between Hyve and its plugins. It holds types only, so a plugin needs no import at
- * run time. Everything here, zod 4 included, keeps working in every later release.
+ * run time. Everything here, zod 4 included, keeps working in every later release. A release
+ * may add members to what the host hands over, and optional ones to what a plugin supplies.
  *
  * To fail, throw an `Error` that says what is wrong and what to do. Put a tool's or server's own
  * words in its `cause`. The host adds the cluster and the resource.
- *
- * @module
  */
 import type * as z from "zod";
 
@@ -98,10 +97,7 @@ export interface ObjectKind<Spec> {
   render(spec: Spec, ctx: Reader): Rendered | Promise<Rendered>;
 }
 
-/**
- * The objects, alone or with the text whose hash tells a changed configuration. That hash is
- * committed, so the text must hold no secret.
- */
+/** `config` is hashed to tell a changed configuration. The hash is committed: leave secrets out. */
 export type Rendered = KubeObject[] | { objects: KubeObject[]; config: string };
 
 /** A kind that does its own comparing and writing, such as a Helm release or a DNS record. */
@@ -130,29 +126,41 @@ export interface Plan<Receipt extends Json> {
   changes: Change[];
   /** The Kubernetes objects that it owns once applied, as `kube.compare` returns them. */
   objects?: KubeObject[];
-  /** Saved in the state file before `apply` runs, so it must hold no secret. */
+  /** CRDs that it brings and never removes. Later entries may use them, and nothing prunes them. */
+  crds?: KubeObject[];
+  /** What would make `apply` fail. The entry then fails before any write, in a dry run too. */
+  refusals?: Refusal[];
+  /** Replaces the saved one before each `apply`. It is committed, so it must hold no secret. */
   receipt: Receipt;
-  /** Runs when something changed. A returned receipt replaces the first. */
+  /** Runs when something changed. A returned receipt, of the same type, replaces the first. */
   apply(writer: Writer): NoInfer<Receipt> | void | Promise<NoInfer<Receipt> | void>;
 }
 
-/** What readers and writers share. */
-export interface Context {
-  /** The entry's name. */
-  readonly name: string;
-  readonly cluster: ClusterFacts;
-  /** The namespace of the cluster's auth context, else `default`. */
-  readonly defaultNamespace: string;
-  /** The entry's `timeout`, else the repository's. */
-  readonly timeoutMs: number;
-  /** Aborted when the run is interrupted. */
-  readonly signal: AbortSignal;
+export interface Refusal {
+  object: KubeObject;
+  reason: string;
+}
+
+interface Variables {
   /** A variable of the process or of `.env`. */
   variable(name: string): string | undefined;
   /** The same, and its value is hidden in all output from now on. */
   secret(name: string): string | undefined;
   /** Hides a value, and its base64, in all output from now on. */
   conceal(value: string): void;
+}
+
+/** What readers and writers share. */
+export interface Context extends Variables {
+  /** The entry's name. */
+  readonly name: string;
+  readonly cluster: ClusterFacts;
+  /** The namespace of the cluster's auth context, else `default`. */
+  readonly defaultNamespace: string;
+  /** How long this call may take: the entry's `timeout`, else the repository's. */
+  readonly timeoutMs: number;
+  /** Aborted when that time is up, or the run is interrupted. */
+  readonly signal: AbortSignal;
   warn(message: string): void;
   /** Says what a slow step is doing. */
   progress(message: string): void;
@@ -274,7 +282,7 @@ export interface Runner {
   extension: string;
   /** Tells runners of `.yaml` apart, by the document's `kind`. */
   kind?: string;
-  script(file: OperationFile): OperationScript;
+  script(file: OperationFile): OperationScript | Promise<OperationScript>;
 }
 
 export interface OperationFile {
@@ -312,15 +320,12 @@ export interface Module {
   describe?(ctx: ModuleContext): Description | Promise<Description>;
 }
 
-export interface ModuleContext extends ClusterFacts {
+export interface ModuleContext extends ClusterFacts, Variables {
   /** What `create` recorded. */
   readonly outputs: Readonly<Record<string, string>>;
   /** The text of the management cluster's kubeconfig, if there is one. */
   readonly mgmtKubeconfig: string | undefined;
   readonly signal: AbortSignal;
-  variable(name: string): string | undefined;
-  /** The same, and its value is hidden in all output from now on. */
-  secret(name: string): string | undefined;
   log(line: string): void;
   /** Runs a program on this machine, in the repository's root. Refused in cluster mode. */
   exec(command: string[], options?: CommandOptions): Promise<CommandResult>;

@@ -6,6 +6,9 @@ import type { Json, ManagedKind, Module, ObjectKind, Plugin, Runner } from "./mo
 const ENTRY_KEYS = ["name", "delete", "namespace", "values", "ignore", "wait", "timeout"];
 const OPERATIONS = ["status", "create", "delete", "auth", "scale", "describe"];
 
+/** The origin of the plugins that come with Hyve. */
+export const BUILT_IN = "built-in";
+
 export type Kind =
   | { type: "object"; plugin: string; definition: ObjectKind<unknown> }
   | { type: "managed"; plugin: string; definition: ManagedKind<unknown, Json> };
@@ -91,7 +94,7 @@ export class Registry {
 
 export async function builtinRegistry(builtins: readonly Plugin[]): Promise<Registry> {
   const registry = new Registry();
-  for (const plugin of builtins) await registry.add(plugin, "built-in");
+  for (const plugin of builtins) await registry.add(plugin, BUILT_IN);
   return registry;
 }
 

@@ -1,8 +1,9 @@
 import { sameHash } from "../model/hash.ts";
 import { describeObject, identity, refOf } from "../model/objects.ts";
 import type { AppliedResource } from "../model/state.ts";
+import { isFullerReceipt } from "../plugin/calls.ts";
 import type { Json, KubeObject, Plan } from "../plugin/mod.ts";
-import { ALONE, timeoutOf, writerFor } from "./context.ts";
+import { ALONE, callKind, timeoutOf, writerFor } from "./context.ts";
 import { asJson, finished, heldBy, intended, withHeld, withObjects } from "./inventory.ts";
 import type { Link } from "./link.ts";
 import { type Observation, Observer } from "./observe.ts";
@@ -69,8 +70,16 @@ async function applyPlan(
   { entry }: Observation,
   link: Link,
 ): Promise<Json | undefined> {
+  const kind = link.site.run.planner.registry.kinds.get(entry.kind)!;
   try {
-    return await plan.apply(writerFor(entry, link)) ?? undefined;
+    const returned = await callKind(
+      "apply",
+      entry,
+      kind,
+      link.site,
+      (called) => plan.apply(writerFor(called, link)),
+    );
+    return isFullerReceipt(returned, plan.receipt) ? returned : undefined;
   } finally {
     await link.refresh();
   }

@@ -6,6 +6,7 @@ import type { CompareOptions } from "../kube/contract.ts";
 import type { ResourceEntry } from "../model/cluster.ts";
 import { HyveError } from "../model/errors.ts";
 import { secretValues } from "../model/objects.ts";
+import { checkCommand, within } from "../plugin/calls.ts";
 import type {
   CommandOptions,
   CommandResult,
@@ -15,7 +16,7 @@ import type {
   Reader,
   Writer,
 } from "../plugin/mod.ts";
-import type { Kind } from "../plugin/registry.ts";
+import { BUILT_IN, type Kind } from "../plugin/registry.ts";
 import { runProcess } from "../system/process.ts";
 import type { Footprint } from "./footprint.ts";
 import type { Link, ReadLink } from "./link.ts";
@@ -23,6 +24,9 @@ import type { Site } from "./site.ts";
 
 /** An entry, or what stands in for one that is no longer declared. */
 export type Subject = Pick<ResourceEntry, "name" | "ignore" | "timeoutMs">;
+
+/** A subject during one call of its kind. */
+type Called<T extends Subject> = T & { signal: AbortSignal };
 
 /** The objects around an entry, which decide how its own are read. */
 export interface Surroundings {
@@ -41,6 +45,27 @@ export function timeoutOf(subject: Subject, site: Site): number {
   return subject.timeoutMs ?? site.run.planner.settings.timeouts.resource;
 }
 
+/** Makes one call of a kind, which must end within the subject's timeout. */
+export async function callKind<S extends Subject, T>(
+  step: "render" | "plan" | "apply" | "remove",
+  subject: S,
+  { plugin }: Kind,
+  site: Site,
+  call: (subject: Called<S>) => T | Promise<T>,
+): Promise<T> {
+  const { registry, signal } = site.run.planner;
+  // A built-in kind limits each of its steps, and can say which one took too long.
+  if (registry.plugins.get(plugin) === BUILT_IN) return await call({ ...subject, signal });
+  const what = `${step} of plugin "${plugin}"`;
+  const timeoutMs = timeoutOf(subject, site);
+  return await within(
+    what,
+    timeoutMs,
+    signal,
+    async (signal) => await call({ ...subject, signal }),
+  );
+}
+
 export function compareOptions(
   subject: Subject,
   site: Site,
@@ -56,7 +81,7 @@ export function concealSecrets(objects: KubeObject[], site: Site): KubeObject[] 
 }
 
 export function readerFor(
-  entry: ResourceEntry,
+  entry: Called<ResourceEntry>,
   { definition: { key, commands = [] } }: Kind,
   link: ReadLink,
   around: Surroundings,
@@ -87,6 +112,7 @@ export function readerFor(
     parseYaml,
     once: (name, work) => run.once(`kind ${key} ${name}`, work),
     async run(command, options): Promise<CommandResult> {
+      checkCommand(command);
       if (!commands.some((words) => words.every((word, at) => command[at] === word))) {
         throw new HyveError(`The kind "${key}" has not declared the command "${command[0]}"`, {
           hint: `If it changes nothing, add its leading words to the kind's "commands".`,
@@ -98,7 +124,7 @@ export function readerFor(
   };
 }
 
-export function writerFor(subject: Subject, link: Link): Writer {
+export function writerFor(subject: Called<Subject>, link: Link): Writer {
   const timeoutMs = timeoutOf(subject, link.site);
   return {
     ...contextFor(subject, link),
@@ -111,15 +137,17 @@ export function writerFor(subject: Subject, link: Link): Writer {
       },
       delete: async (ref) => await (await link.writer()).delete(ref, timeoutMs),
     },
-    exec: (command, options) =>
-      runCommand(command, options, subject, link).finally(() => link.refresh()),
+    async exec(command, options): Promise<CommandResult> {
+      checkCommand(command);
+      return await runCommand(command, options, subject, link).finally(() => link.refresh());
+    },
   };
 }
 
-function contextFor(subject: Subject, link: ReadLink): Context {
+function contextFor(subject: Called<Subject>, link: ReadLink): Context {
   const { cluster: { name, region, params }, reporter, run } = link.site;
-  const { environment: { variables }, signal } = run.planner;
-  const resource = subject.name;
+  const { variables } = run.planner.environment;
+  const { name: resource, signal } = subject;
   const variable = (key: string): string | undefined =>
     Object.hasOwn(variables, key) ? variables[key] : undefined;
   return {
@@ -138,9 +166,10 @@ function contextFor(subject: Subject, link: ReadLink): Context {
     warn: (message) =>
       void run.once(
         `warning ${name} ${resource} ${message}`,
-        () => Promise.resolve(reporter.emit({ type: "warning", resource, message })),
+        () =>
+          Promise.resolve(reporter.emit({ type: "warning", resource, message: String(message) })),
       ),
-    progress: (message) => reporter.emit({ type: "progress", resource, message }),
+    progress: (message) => reporter.emit({ type: "progress", resource, message: String(message) }),
     temporaryDirectory: () => link.temporaryDirectory(),
   };
 }
@@ -164,10 +193,10 @@ function readsFor(subject: Subject, link: ReadLink, around: Surroundings): KubeR
 async function runCommand(
   command: string[],
   options: CommandOptions = {},
-  subject: Subject,
+  subject: Called<Subject>,
   link: ReadLink,
 ): Promise<CommandResult> {
-  const { environment, settings, signal } = link.site.run.planner;
+  const { environment, settings } = link.site.run.planner;
   const env = {
     ...environment.toolVariables,
     KUBECONFIG: await link.kubeconfigPath(),
@@ -178,6 +207,6 @@ async function runCommand(
     cwd: resolve(settings.root, options.cwd ?? "."),
     stdin: options.stdin,
     timeoutMs: options.timeoutMs ?? timeoutOf(subject, link.site),
-    signal,
+    signal: subject.signal,
   });
 }

@@ -4,9 +4,17 @@ import type { ResourceEntry } from "../model/cluster.ts";
 import { attempt, HyveError } from "../model/errors.ts";
 import { canonicalJson, sha256 } from "../model/hash.ts";
 import { identity, isNamespace, isRecord, isSecret, refOf } from "../model/objects.ts";
-import type { Change, Comparison, Json, KubeObject, Plan, Reader } from "../plugin/mod.ts";
+import { isJson } from "../plugin/calls.ts";
+import type { Change, Comparison, Json, KubeObject, Plan, Refusal } from "../plugin/mod.ts";
 import type { Kind } from "../plugin/registry.ts";
-import { ALONE, compareOptions, concealSecrets, readerFor, type Surroundings } from "./context.ts";
+import {
+  ALONE,
+  callKind,
+  compareOptions,
+  concealSecrets,
+  readerFor,
+  type Surroundings,
+} from "./context.ts";
 import { Footprint } from "./footprint.ts";
 import { heldBy } from "./inventory.ts";
 import type { ReadLink } from "./link.ts";
@@ -22,8 +30,8 @@ export interface Observation {
   changes: Change[];
   /** Namespaces that the entry names and nobody has made. They are created, and never tracked. */
   namespaces: KubeObject[];
-  /** Objects that the server would not take, with its reasons. */
-  refusals: { object: KubeObject; reason: string }[];
+  /** Objects that the server, or a managed kind, would not take. */
+  refusals: Refusal[];
   /** For a managed kind. */
   plan?: Plan<Json>;
 }
@@ -33,22 +41,31 @@ export interface Rendering {
   hash: string;
 }
 
-const objectsSchema = z.array(z.object({
+const objectSchema = z.object({
   apiVersion: z.string().min(1),
   kind: z.string().min(1),
   metadata: z.object({ name: z.string(), namespace: z.string().nullish() }),
-}));
+});
+const objectsSchema = z.array(objectSchema);
 const renderedSchema = z.object({ objects: objectsSchema, config: z.string().optional() });
+const jsonSchema = z.custom((value) => isJson(value), "expected a JSON value");
 const planSchema = z.object({
   id: z.string(),
+  config: jsonSchema.optional(),
   changes: z.array(z.object({
     action: z.enum(["create", "update", "delete"]),
     kind: z.string(),
     name: z.string(),
-    fields: z.array(z.object({ path: z.string() })).optional(),
+    apiVersion: z.string().optional(),
+    note: z.string().optional(),
+    fields: z.array(
+      z.object({ path: z.string(), before: jsonSchema.optional(), after: jsonSchema.optional() }),
+    ).optional(),
   })),
   objects: objectsSchema.optional(),
-  receipt: z.custom((receipt) => receipt !== undefined, "expected a JSON value"),
+  crds: objectsSchema.optional(),
+  refusals: z.array(z.object({ object: objectSchema, reason: z.string() })).optional(),
+  receipt: jsonSchema,
   apply: z.custom((apply) => typeof apply === "function", "expected a function"),
 });
 
@@ -64,8 +81,21 @@ export class Observer {
     return this.#rendering ??= attempt(`Cannot render resource "${this.entry.name}"`, async () => {
       const kind = this.#kind();
       if (kind.type !== "object") return undefined;
-      const given = await kind.definition.render(this.entry.spec, this.#reader(ALONE));
+      const given = await callKind(
+        "render",
+        this.entry,
+        kind,
+        this.link.site,
+        (entry) =>
+          kind.definition.render(
+            entry.spec,
+            readerFor(entry, kind, this.link, ALONE, this.footprint),
+          ),
+      );
       const rendered = Array.isArray(given) ? { objects: given, config: undefined } : given;
+      if (!isRecord(rendered) || !("objects" in rendered)) {
+        throw new HyveError(`Plugin "${kind.plugin}" did not return a list of objects`);
+      }
       checkResult(renderedSchema, rendered, kind);
       const objects = concealSecrets(rendered.objects, this.link.site);
       if (objects.length === 0) {
@@ -122,24 +152,26 @@ export class Observer {
   async #plan(around: Surroundings): Promise<Seen> {
     const { entry, link: { site } } = this;
     const kind = this.#kind() as Extract<Kind, { type: "managed" }>;
-    const reader = this.#reader(around);
     const comparisons: Comparison[] = [];
-    const { compare } = reader.kube;
-    reader.kube.compare = async (objects, namespace) => {
-      const compared = await compare(objects, namespace);
-      comparisons.push(...compared);
-      return compared;
-    };
     const held = heldBy(site.state, entry.name);
     const previous = held?.kind === entry.kind ? structuredClone(held.receipt) : undefined;
-    const plan = await kind.definition.plan(entry.spec, reader, previous);
+    const plan = await callKind("plan", entry, kind, site, (called) => {
+      const reader = readerFor(called, kind, this.link, around, this.footprint);
+      const { compare } = reader.kube;
+      reader.kube.compare = async (objects, namespace) => {
+        const compared = await compare(objects, namespace);
+        comparisons.push(...compared);
+        return compared;
+      };
+      return kind.definition.plan(entry.spec, reader, previous);
+    });
     checkResult(planSchema, plan, kind);
     return {
       hash: sha256(canonicalJson(plan.config)),
       objects: concealSecrets(plan.objects ?? [], site),
       uids: uidsOf(comparisons),
       changes: plan.changes,
-      refusals: [],
+      refusals: plan.refusals ?? [],
       plan,
     };
   }
@@ -181,10 +213,6 @@ export class Observer {
 
   #kind(): Kind {
     return this.link.site.run.planner.registry.kinds.get(this.entry.kind)!;
-  }
-
-  #reader(around: Surroundings): Reader {
-    return readerFor(this.entry, this.#kind(), this.link, around, this.footprint);
   }
 }
 

@@ -1,6 +1,7 @@
+import { HyveError } from "../model/errors.ts";
 import type { Holding } from "../model/state.ts";
 import type { ObjectRef } from "../plugin/mod.ts";
-import { timeoutOf, writerFor } from "./context.ts";
+import { callKind, timeoutOf, writerFor } from "./context.ts";
 import type { Link } from "./link.ts";
 
 /** What is to be deleted of one resource. */
@@ -22,8 +23,18 @@ export async function removeHoldings(
   const subject = { name, ignore: [], timeoutMs };
   for (const { kind: key = "", receipt = null } of managed) {
     const kind = registry.kinds.get(key);
-    if (kind?.type !== "managed") throw new Error(`The kind "${key}" no longer takes a receipt`);
-    await kind.definition.remove(structuredClone(receipt), writerFor(subject, link));
+    if (kind?.type !== "managed") {
+      throw new HyveError(`The kind "${key}" is no longer a managed kind, so it stays tracked`, {
+        hint: "Put back the version of the plugin that applied it until the resource is removed.",
+      });
+    }
+    await callKind(
+      "remove",
+      subject,
+      kind,
+      site,
+      (called) => kind.definition.remove(structuredClone(receipt), writerFor(called, link)),
+    );
   }
   for (const object of objects) {
     signal.throwIfAborted();
