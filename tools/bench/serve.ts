@@ -56,7 +56,11 @@ export interface Endurance {
 }
 
 /** Serves a repository in `box` for `cycles` runs, with a hand edit to repair before every tenth. */
-export async function benchServe(box: Sandbox, cycles = 500): Promise<Endurance> {
+export async function benchServe(
+  box: Sandbox,
+  cycles = 500,
+  signal?: AbortSignal,
+): Promise<Endurance> {
   await writeWorkload(box);
   const server = await serve(box, [], { env: { DENO_V8_FLAGS: "--expose-gc" } });
   await server.nthRun(1);
@@ -65,6 +69,7 @@ export async function benchServe(box: Sandbox, cycles = 500): Promise<Endurance>
   let stalled: Deno.Conn[] = [];
 
   for (let cycle = 1; cycle <= cycles; cycle++) {
+    signal?.throwIfAborted();
     const edited = cycle % 10 === 0;
     if (edited) await box.api("DELETE", `/api/v1/namespaces/${box.namespace}/configmaps/c0-m0`);
     const id = await server.request();
@@ -170,13 +175,18 @@ function median(values: number[]): number {
 if (import.meta.main) {
   await task(async () => {
     const { values } = parseArgs({ args: Deno.args, options: { cycles: { type: "string" } } });
+    // Unwind, so that the control plane and the server are stopped too.
+    const interrupt = new AbortController();
+    for (const signal of ["SIGINT", "SIGTERM"] as const) {
+      Deno.addSignalListener(signal, () => interrupt.abort(new Error("Interrupted")));
+    }
     await using scratch = await scratchDirectory();
     Deno.env.set("HYVE_TOOLS", await installTestTools());
     Deno.env.set("HYVE_BIN", await build(scratch.path));
     Deno.env.set("DENO_DIR", await denoDirectory());
     await using plane = await startPlane();
     await using box = await sandbox({ plane });
-    const endurance = await benchServe(box, Number(values.cycles ?? 500));
+    const endurance = await benchServe(box, Number(values.cycles ?? 500), interrupt.signal);
     console.log(formatEndurance(endurance));
     if (endurance.growth.length > 0) Deno.exitCode = 1;
   });
