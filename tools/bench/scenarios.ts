@@ -1,8 +1,7 @@
 // Who races whom, and the ratios that must hold.
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import pLimit from "p-limit";
-import { fakeCloud, type Result, type Sandbox } from "../../test/support/mod.ts";
+import { configMap, fakeCloud, type Result, type Sandbox } from "../../test/support/mod.ts";
 import { type Applied, applyWorkload, cold, hyve, repair, warm } from "./hyve.ts";
 import { diffPerResource, floor, flux, helmfile, singleDiff } from "./peers.ts";
 import { type Contender, expectStatus } from "./race.ts";
@@ -90,14 +89,16 @@ export const SCENARIOS: Record<string, Scenario> = {
   async crowd(stage) {
     const crowded = await applyWorkload(await stage.box());
     const { box } = crowded;
-    // Their names come first in every list.
-    await pLimit(8).map(
-      names("a-stranger", 5000),
-      (name) =>
-        box.api("POST", `/api/v1/namespaces/${box.namespace}/configmaps`, {
-          metadata: { name },
-          data: { note: "someone else's" },
-        }),
+    await Promise.all(
+      names("a-stranger", 5).map((prefix) => {
+        // Their names come first in every list.
+        const items = names(prefix, 1000).map((name) =>
+          configMap(name, { note: "someone else's" })
+        );
+        return box.kubectl(["create", "--validate=false", "-f", "-"], {
+          stdin: items.join("---\n"),
+        });
+      }),
     );
     const of = warm(crowded, "hyve, among 5,000 ConfigMaps");
     return [{ of, over: warm(await stage.applied()), most: 1.5 }];
