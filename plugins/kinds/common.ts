@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { unescape } from "node:querystring";
 import type { CommandResult, Context, KubeObject, Reader } from "../../src/plugin/mod.ts";
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
@@ -18,14 +19,25 @@ export function concealInSecrets(
   objects: readonly KubeObject[],
   ctx: Context,
 ): void {
+  const candidates = [...values];
+  if (candidates.length === 0) return;
   const texts = (field: unknown): string[] => Object.values(field ?? {}).map(String);
   const held = objects.filter(isSecret).flatMap(({ data, stringData }) => [
     ...texts(stringData),
     ...texts(data).flatMap((encoded) => [encoded, Buffer.from(encoded, "base64").toString()]),
   ]);
-  for (const value of values) {
-    if (held.some((text) => text.includes(value))) ctx.conceal(value);
+  const readings = held.flatMap((text) => [text, ...unescaped(text)]);
+  for (const value of candidates) {
+    if (readings.some((text) => text.includes(value))) ctx.conceal(value);
   }
+}
+
+/** What a text holds if a template escaped it for a URL or for JSON, or put base64 inside it. */
+function unescaped(text: string): string[] {
+  const fromJson = text.replace(/\\(["\\nrt]|u[\da-f]{4})/g, (escape) => JSON.parse(`"${escape}"`));
+  const fromBase64 = (text.match(/[A-Za-z\d+/]{8,}/g) ?? [])
+    .map((encoded) => Buffer.from(encoded, "base64").toString());
+  return [unescape(text), unescape(text.replaceAll("+", " ")), fromJson, ...fromBase64];
 }
 
 /** For a kind that has a namespace of its own, and nothing to substitute into. */
