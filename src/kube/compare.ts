@@ -97,7 +97,7 @@ async function judge(
     if (hasCode(error, 409) && !lastTry) return undefined;
     if (!isRefusal(error)) throw error;
     // What is about to leave may be the cause, and no dry run can hand it over.
-    const pruned = error.code === 422 && !isImmutable(error) && withoutMembers(live, leaving);
+    const pruned = error.code === 422 && !isImmutable(error.words) && withoutMembers(live, leaving);
     if (pruned) {
       const note = `not verified until these fields are removed: ${reasonOf(body, error)}`;
       return update(intent, { fields: drift(intent, live, pruned), note });

@@ -21,10 +21,8 @@ export function isRefusal(error: unknown): error is ApiError {
   return [400, 413, 422].includes(error.code);
 }
 
-export function isImmutable(error: ApiError): boolean {
-  return /immutable|may not (be )?change|cannot change|updates to .* are forbidden/.test(
-    error.words,
-  );
+export function isImmutable(words: string): boolean {
+  return /immutable|may not (be )?change|cannot change|updates to .* are forbidden/.test(words);
 }
 
 /** The fields at fault and why, in the server's words. */
@@ -62,7 +60,7 @@ function hintFor(error: ApiError): string | undefined {
   if (error.code === 404 && error.details.kind === "namespaces") {
     return `Declare the Namespace in this or an earlier entry, or as the entry's "namespace".`;
   }
-  if (!isImmutable(error)) return undefined;
+  if (!isImmutable(error.words)) return undefined;
   return "Hyve never deletes an object to change it. Restore the field, or delete it yourself.";
 }
 

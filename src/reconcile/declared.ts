@@ -17,6 +17,7 @@ export class Declared {
   readonly #objects = new Map<string, { entry: string; object: KubeObject }>();
   readonly #pairs = new Set<string>();
   readonly #uids = new Map<string, string>();
+  readonly #brought = new Map<string, string>();
   readonly #managed = new Map<string, string>();
 
   /** Throws if two entries want different things of one object. */
@@ -24,6 +25,7 @@ export class Declared {
     for (const { entry, objects, uids, plan } of observations) {
       for (const object of objects) this.#addObject(entry.name, object, uids);
       if (!plan) continue;
+      for (const crd of plan.crds ?? []) this.#brought.set(identity(refOf(crd)), entry.name);
       const other = this.#managed.getOrInsert(`${entry.kind} ${plan.id}`, entry.name);
       if (other !== entry.name) throw conflict(other, entry.name, `${entry.kind} "${plan.id}"`);
     }
@@ -31,7 +33,8 @@ export class Declared {
 
   /** The entry that declares it. The UID tells an object that two API groups both serve. */
   declarer(ref: ObjectRef, uid?: string): string | undefined {
-    return this.#objects.get(identity(ref))?.entry ?? this.#uids.get(uid ?? "");
+    const key = identity(ref);
+    return this.#objects.get(key)?.entry ?? this.#uids.get(uid ?? "") ?? this.#brought.get(key);
   }
 
   isOwn(entry: string, ref: ObjectRef): boolean {

@@ -4,7 +4,7 @@ import { describeObject, identity, refOf } from "../model/objects.ts";
 import type { Holding, TrackedObject } from "../model/state.ts";
 import type { KubeObject } from "../plugin/mod.ts";
 import { contains, type Declared } from "./declared.ts";
-import { heldBy, isManaged } from "./inventory.ts";
+import { heldBy, isManaged, removedWith } from "./inventory.ts";
 import { crdKindOf, type Fate, fateOf, type Leftover } from "./leftovers.ts";
 import type { ReadLink } from "./link.ts";
 import { collateral } from "./safeguards.ts";
@@ -50,7 +50,7 @@ export async function judge(
   const managed: Verdict["managed"] = [];
   for (const holding of holdings.filter(isManaged)) {
     const problem = wanted && unclaimed.includes(holding) &&
-      await collateral(holding.objects, declared, link);
+      await collateral(removedWith(holding), declared, link);
     if (problem && cause === "delete") throw new HyveError(problem.message, problem);
     if (problem) site.reporter.emit({ type: "warning", resource: name, ...problem });
     const action = !unclaimed.includes(holding) ? "share" : wanted && !problem ? "delete" : "keep";
@@ -65,7 +65,9 @@ export function spareContainers(verdicts: readonly Verdict[]): Verdict[] {
     ...objects.flatMap(({ live, fate }) =>
       live && (!wanted || fate.action === "leave") ? [refOf(live)] : []
     ),
-    ...managed.flatMap(({ holding, action }) => action === "keep" ? holding.objects : []),
+    ...managed.flatMap(({ holding, action }) =>
+      holding.objects.filter(({ kept }) => kept ? action !== "share" : action === "keep")
+    ),
   ]);
   return verdicts.map((verdict) => ({
     ...verdict,

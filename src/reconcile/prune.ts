@@ -4,6 +4,7 @@ import type { Holding } from "../model/state.ts";
 import type { Change, ObjectRef } from "../plugin/mod.ts";
 import type { Declared } from "./declared.ts";
 import type { Effects } from "./effects.ts";
+import { removedWith } from "./inventory.ts";
 import { judge, spareContainers, type Verdict } from "./judge.ts";
 import {
   deletionRank,
@@ -131,7 +132,9 @@ function adviceOn({ wanted }: Verdict, strict: boolean): string {
     "or reconcile.strictResourceDelete in hyve.yaml.";
 }
 
-function deletions({ kind = "", id, objects }: Holding, resource: string): Change[] {
+function deletions(holding: Holding, resource: string): Change[] {
+  const { kind = "", id } = holding;
+  const objects = removedWith(holding);
   return objects.length > 0
     ? objects.map(deletion)
     : [{ action: "delete", kind, name: id ?? resource }];

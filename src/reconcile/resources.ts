@@ -1,7 +1,7 @@
 import type { Kubeconfig } from "../kube/contract.ts";
 import type { ResourceEntry } from "../model/cluster.ts";
 import { attempt, explain, forResource, Interrupted } from "../model/errors.ts";
-import { isCrd, isNamespace } from "../model/objects.ts";
+import { describeObject, isCrd, isNamespace } from "../model/objects.ts";
 import type { KubeObject, ObjectRef } from "../plugin/mod.ts";
 import { scoped } from "../report/events.ts";
 import type { Surroundings } from "./context.ts";
@@ -39,6 +39,8 @@ class ResourceLoop {
   /** What this cycle has applied so far, or in a dry run would have. */
   readonly #applied: Observation[] = [];
   readonly #written: ObjectRef[] = [];
+  /** The entries that could not be rendered, and why. */
+  readonly #unrendered = new Map<Observer, unknown>();
   #declared = new Declared([]);
   #crds: KubeObject[] = [];
 
@@ -69,7 +71,12 @@ class ResourceLoop {
   async #readAhead(): Promise<Observer[]> {
     const observers = this.#entries.map((entry) => new Observer(entry, this.link));
     const renderings = await Promise.all(
-      observers.map((observer) => observer.render().then((it) => it?.objects ?? [], () => [])),
+      observers.map((observer) =>
+        observer.render().then((it) => it?.objects ?? [], (error) => {
+          this.#unrendered.set(observer, error);
+          return [];
+        })
+      ),
     );
     this.#crds = renderings.flat().filter(isCrd);
     const earlier: KubeObject[] = [];
@@ -106,6 +113,7 @@ class ResourceLoop {
       return "unchanged";
     }
     await attempt(`Cannot apply resource "${entry.name}"`, async () => {
+      this.#refuseBlindDeletion(seen);
       reviewRefusals(seen, dryRun ? this.#applied : undefined, emit);
       await refuseCollateral(seen, this.#declared, this.link);
       emit({ type: "resource.drifted", dryRun, reason, changes: seen.changes });
@@ -117,11 +125,25 @@ class ResourceLoop {
     return "drifted";
   }
 
+  /** What a release drops may have moved to an entry that cannot be read. */
+  #refuseBlindDeletion({ changes }: Observation): void {
+    const doomed = changes.find(({ action, apiVersion }) => action === "delete" && apiVersion);
+    if (!doomed) return;
+    const written = [...this.#written, ...changes.map((change) => ({ apiVersion: "", ...change }))];
+    for (const [{ entry, footprint }, error] of this.#unrendered) {
+      if (this.#seen.has(entry) || written.some((ref) => footprint.fetched(ref))) continue;
+      throw explain(
+        `It would delete ${describeObject(doomed)}, which another entry may declare`,
+        error,
+      );
+    }
+  }
+
   /** How the entry stands now that those before it are applied; unknown only in a dry run. */
   async #lookAgain(entry: ResourceEntry): Promise<Observation | undefined> {
     const observer = new Observer(entry, this.link);
     const planned = this.effects.dryRun
-      ? this.#applied.flatMap((it) => [...it.namespaces, ...it.objects])
+      ? this.#applied.flatMap((it) => [...it.namespaces, ...it.objects, ...it.plan?.crds ?? []])
       : [];
     const seen = await observer.observe(this.#surroundings(planned))
       .catch((error) => this.#excuse(observer, error));
@@ -140,7 +162,7 @@ class ResourceLoop {
       // Nothing has changed, but more is now known to be on its way.
       return seen.changes.length > 0 &&
         this.#applied.some(({ plan, objects, namespaces }) =>
-          namespaces.length > 0 || (plan && objects.some(isContainer))
+          namespaces.length > 0 || (plan && [...objects, ...plan.crds ?? []].some(isContainer))
         );
     }
     return this.#applied.some(({ plan }) => plan) ||
@@ -161,7 +183,9 @@ class ResourceLoop {
   }
 
   #surroundings(expected: KubeObject[]): Surroundings {
-    const released = this.#applied.flatMap(({ plan, objects }) => plan ? objects : []);
+    const released = this.#applied.flatMap(({ plan, objects }) =>
+      plan ? [...objects, ...plan.crds ?? []] : []
+    );
     const declared = [...this.#crds, ...released.filter(isCrd)];
     return { declared, expected, verifyCreates: this.effects.dryRun };
   }

@@ -1,4 +1,5 @@
 // Reasons not to go ahead with a write.
+import { isImmutable } from "../kube/refusal.ts";
 import { HyveError, InputError, type Problem } from "../model/errors.ts";
 import { describeObject, isCustom, refOf } from "../model/objects.ts";
 import type { Change, ObjectRef } from "../plugin/mod.ts";
@@ -14,14 +15,18 @@ import type { Observation } from "./observe.ts";
  * the server's rules are about to change. `skipped` is what a dry run would have applied by now.
  */
 export function reviewRefusals(
-  { refusals, changes }: Observation,
+  { refusals, changes, plan }: Observation,
   skipped: readonly Observation[] | undefined,
   emit: Emit,
 ): void {
   const [first, ...rest] = refusals.map(({ object, reason }) => ({
-    message: `The server refuses ${describeObject(refOf(object))}`,
+    message: `${plan ? "It would fail on" : "The server refuses"} ${describeObject(refOf(object))}`,
     detail: reason,
-    hint: "Correct it. Hyve never deletes an object in order to change a field that is immutable.",
+    ...isImmutable(reason) &&
+      {
+        hint:
+          "Hyve never deletes an object to change it. Restore the field, or delete it yourself.",
+      },
   }));
   if (!first) return;
   const isRefused = ({ kind, name }: Change): boolean =>
@@ -31,9 +36,9 @@ export function reviewRefusals(
   ) =>
     change.action === "update" && admitsOthers({ apiVersion: "", ...change }) && !isRefused(change)
   );
-  // A release may bring CRDs that are none of its objects, such as those of a chart's crds/.
+  // A release's hook or operator may install CRDs that no plan shows.
   const mayGetItsCrd = skipped?.some(({ plan }) => plan) &&
-    refusals.every(({ object }) => isCustom(object));
+    refusals.every(({ object, reason }) => isCustom(object) && reason.includes("does not serve"));
   if (!rulesChange && !mayGetItsCrd) throw new InputError([first, ...rest]);
   for (const problem of skipped ? [first, ...rest] : []) {
     emit({
@@ -72,7 +77,8 @@ export async function collateral(
       return { message: message(`which has the annotation ${PRUNE_ANNOTATION}: disabled`), hint };
     }
     const hint =
-      "Nothing was deleted. Take the object out of the other entry first, and put it back after.";
+      "Nothing was deleted. Helm spares an object to which the deployed chart gives the annotation " +
+      "helm.sh/resource-policy: keep. If the object may go, take it out of the other entry first.";
     const declarer = declared.declarer(refOf(live), String(live.metadata.uid));
     if (declarer) return { message: message(`which resource "${declarer}" declares`), hint };
     const inside = declared.inside(refOf(live), crdKindOf(live));

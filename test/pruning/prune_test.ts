@@ -215,6 +215,8 @@ Deno.test("a release is neither upgraded nor removed if that would delete anothe
   await reconcile(box, [release]);
 
   await box.remove("chart/templates/b.yaml");
+  await box.cluster("dev", { resources: [release, entry("b")] });
+  assert.match((await box.fails(["reconcile"])).stderr, /would delete ConfigMap.*b\.yaml/s);
   await box.write({ "b.yaml": configMap("b") });
   for (const first of [release, { ...release, delete: true }]) {
     await box.cluster("dev", { resources: [first, entry("b")] });

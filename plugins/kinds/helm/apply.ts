@@ -7,7 +7,7 @@ import { type Environment, environment } from "./command.ts";
 import { compare } from "./compare.ts";
 import { keepIgnoredFields } from "./ignore.ts";
 import { hookSecrets, objectsOf } from "./objects.ts";
-import { patch } from "./patch.ts";
+import { handOver, patch } from "./patch.ts";
 import type { Findings } from "./plan.ts";
 import { withPostRenderer } from "./post_renderer.ts";
 import { type History, isPending, markedFailed, readHistory } from "./release.ts";
@@ -41,6 +41,13 @@ export async function applyRelease(
     await writer.kube.apply([markedFailed(latest)]);
   }
   const env = environment(ctx.cacheDirectory);
+  // Helm's record needs the namespace first, and Helm 3 fails on one that it has just made itself.
+  const home = work.comparisons.filter(({ object, uid }) =>
+    !uid && object.kind === "Namespace" && object.metadata.name === wanted.namespace
+  ).map(({ object }) => object);
+  if (home.length > 0) await writer.kube.apply(home);
+  for (const object of [...home, ...work.adopted]) await handOver(object, wanted, env, writer);
+
   const drifted = work.history.installed ? work.stored.filter(wasEdited) : [];
   // The server would refuse Helm as it refused the dry run.
   const refused = work.comparisons.filter(({ rejected }) => rejected).map(({ uid }) => uid);

@@ -1,10 +1,26 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Change, FieldChange, Json, KubeObject, Reader } from "../../../src/plugin/mod.ts";
+import type {
+  Change,
+  FieldChange,
+  Json,
+  KubeObject,
+  Reader,
+  Refusal,
+} from "../../../src/plugin/mod.ts";
 import { isRecord, isSecret } from "../common.ts";
 import type { Checked } from "./compare.ts";
 import { keyOf, refOf } from "./objects.ts";
 
 const IMMUTABLE = /immutable|may not (be )?change|cannot change|updates to .* are forbidden/;
+const INVALID = /(Invalid|Required|Unsupported) value|does not serve kind/;
+
+/** What Helm is sure to fail on. Any other refusal may go away as it works. */
+export function refusalsOf(comparisons: readonly Checked[], hookMayDelete: boolean): Refusal[] {
+  return comparisons.flatMap(({ object, uid, rejected: reason = "" }) => {
+    const isFinal = uid ? IMMUTABLE.test(reason) && !hookMayDelete : INVALID.test(reason);
+    return isFinal ? [{ object, reason }] : [];
+  });
+}
 
 /** What differs. A check that failed is a change or a warning, never silently "in sync". */
 export function changesOf(comparisons: readonly Checked[], ctx: Reader): Change[] {
@@ -20,11 +36,11 @@ export function changesOf(comparisons: readonly Checked[], ctx: Reader): Change[
  * What an upgrade from the objects `before` would change. A dry run shows nothing that would be
  * removed, since those fields and objects are Helm's and not ours.
  */
-export function upgradeChanges(
+export async function upgradeChanges(
   before: readonly Checked[],
   after: readonly Checked[],
   ctx: Reader,
-): Change[] {
+): Promise<Change[]> {
   const live = new Map(
     before.filter(({ uid }) => uid).map(({ object }) => [keyOf(object), object]),
   );
@@ -37,7 +53,6 @@ export function upgradeChanges(
     if (rejected && written.length > 0 && !IMMUTABLE.test(rejected)) {
       return [{ ...update, fields: written, note: "not verified by the server" }];
     }
-    if (rejected) ctx.warn(`Helm may fail, since the server refuses a dry run of ${rejected}`);
     const [change] = changesOf([comparison], ctx);
     const shown = change?.fields ?? [];
     const removed = written.filter(({ path, after }) =>
@@ -46,9 +61,12 @@ export function upgradeChanges(
     if (removed.length === 0) return change ? [change] : [];
     return [{ ...update, ...change, fields: [...shown, ...removed] }];
   });
-  const deleted = dropped(before, after)
-    .filter(({ metadata }) => metadata.annotations?.["helm.sh/resource-policy"] !== "keep");
-  return [...changes, ...deleted.map((object): Change => ({ action: "delete", ...refOf(object) }))];
+  for (const ref of dropped(before, after).map(refOf)) {
+    // An upgrade goes by the live annotation, and not by the manifest's.
+    const policy = (await ctx.kube.get(ref))?.metadata.annotations?.["helm.sh/resource-policy"];
+    if (policy !== "keep") changes.push({ action: "delete", ...ref });
+  }
+  return changes;
 }
 
 /** The live objects of `before` that `after` lacks. */

@@ -1,16 +1,24 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { Change, KubeObject, Plan, Reader } from "../../../src/plugin/mod.ts";
+import type { Change, KubeObject, Plan, Reader, Refusal } from "../../../src/plugin/mod.ts";
 import { concealInSecrets, warnOfUnusedFields } from "../common.ts";
-import { changesOf, upgradeChanges } from "./changes.ts";
+import { changesOf, refusalsOf, upgradeChanges } from "./changes.ts";
 import { findChart } from "./chart.ts";
 import { type Checked, compare } from "./compare.ts";
 import { deployedCrds, SUBCHART_CRDS_LABEL } from "./crds.ts";
 import { describe, objectsOf } from "./objects.ts";
+import { reviewNewcomers } from "./ownership.ts";
 import { type History, readHistory, type Revision } from "./release.ts";
 import { render, type Wanted } from "./render.ts";
 import type { HelmSpec, Receipt } from "./spec.ts";
-import { ATTEMPT_LABEL, CHART_LABEL, chartLabel, classify, type Standing } from "./standing.ts";
+import {
+  ATTEMPT_LABEL,
+  CHART_LABEL,
+  chartLabel,
+  classify,
+  isByHand,
+  type Standing,
+} from "./standing.ts";
 import { resolveValues } from "./values.ts";
 
 const RELEASE_NAME =
@@ -23,6 +31,9 @@ export interface Findings {
   /** The same for the objects that it has now. */
   stored: Checked[];
   changes: Change[];
+  refusals: Refusal[];
+  /** Objects that move into the release from a manifest. */
+  adopted: KubeObject[];
   crds: Checked[];
   labels: Record<string, string>;
 }
@@ -73,9 +84,11 @@ export async function plan(
   return {
     id: `${target.namespace}/${target.name}`,
     config: { chart: chart.digest, values: spec.values ?? {}, files: spec.valuesFiles ?? [] },
-    configChanged,
+    configChanged: ruleDropped || (configChanged && !isByHand(latest!)),
     changes: [...changesOf(crds, ctx), ...findings.changes],
     objects: findings.comparisons.map(({ object }) => object),
+    crds: findings.crds.map(({ object }) => object),
+    refusals: findings.refusals,
     receipt: needsHelm ? { ...receipt, attempt } : receipt,
     async apply(writer): Promise<Receipt> {
       // Helm 4 would overwrite a live CRD with the chart's, even with an older one.
@@ -104,7 +117,8 @@ async function checkDrift(wanted: Wanted, deployed: Revision, ctx: Reader): Prom
     ctx,
   );
   const changes = changesOf(comparisons, ctx);
-  return { comparisons, stored: comparisons, changes, crds, labels: {} };
+  const refusals = refusalsOf(comparisons, false);
+  return { comparisons, stored: comparisons, changes, refusals, adopted: [], crds, labels: {} };
 }
 
 async function previewUpgrade(
@@ -120,7 +134,12 @@ async function previewUpgrade(
     compareWithCrds(rendering.crds, rendering.objects, wanted, ctx),
     compare(before, wanted.namespace, ctx.kube),
   ]);
-  const changes = upgradeChanges(stored, comparisons, ctx);
+  // Some charts delete a StatefulSet in a hook, in order to change what is immutable.
+  const hookMayDelete = (rendering.hooks ?? history.base?.hooks ?? [])
+    .some(({ events }) => events?.includes("pre-upgrade"));
+  const { adopted, refusals } = await reviewNewcomers(stored, comparisons, wanted, ctx.kube);
+  refusals.push(...refusalsOf(comparisons, hookMayDelete));
+  const changes = await upgradeChanges(stored, comparisons, ctx);
   if (changes.length === 0 || standing.state === "broken") {
     const { name, namespace } = wanted;
     const action = history.base ? "update" : "create";
@@ -130,7 +149,7 @@ async function previewUpgrade(
     [CHART_LABEL]: chartLabel(wanted.chart.digest),
     [SUBCHART_CRDS_LABEL]: String(rendering.subchartsHaveCrds),
   };
-  return { comparisons, stored, changes, crds, labels };
+  return { comparisons, stored, changes, refusals, adopted, crds, labels };
 }
 
 /** In one call, so that the host knows the kinds that the CRDs would add. */

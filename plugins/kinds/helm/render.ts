@@ -20,6 +20,8 @@ export interface Rendering {
   crds: KubeObject[];
   /** A stored release has the chart's own files, but not its subcharts'. */
   subchartsHaveCrds: boolean;
+  /** Unknown when `helm template` had to do. */
+  hooks?: Release["hooks"];
 }
 
 const CRD_FILE = /^crds\/.*\.(ya?ml|json)$/i;
@@ -40,10 +42,11 @@ export async function render(wanted: Wanted, history: History, ctx: Reader): Pro
   const release: Release = JSON.parse(output.split("\n").findLast((line) => line[0] === "{")!);
   const objects = objectsOf(release.manifest, ctx);
   concealInSecrets(wanted.values.substituted, [...objects, ...hookSecrets(release, ctx)], ctx);
+  const { hooks } = release;
   if (release.chart.metadata.dependencies?.length) {
-    return { ...await template(wanted, history, ctx), objects };
+    return { ...await template(wanted, history, ctx), objects, hooks };
   }
-  return { objects, crds: ownCrds(release, ctx), subchartsHaveCrds: false };
+  return { objects, hooks, crds: ownCrds(release, ctx), subchartsHaveCrds: false };
 }
 
 export function ownCrds({ chart }: Release, ctx: Reader): KubeObject[] {
@@ -88,10 +91,13 @@ async function capabilities(ctx: Reader): Promise<string[]> {
 }
 
 async function helm(command: string[], wanted: Wanted, ctx: Reader): Promise<CommandResult> {
-  return await ctx.run(["helm", ...command, ...await releaseArguments(wanted)], {
-    env: environment(ctx.cacheDirectory),
-    stdin: wanted.values.stdin,
-  });
+  const words = ["helm", ...command, ...await releaseArguments(wanted)];
+  const options = { env: environment(ctx.cacheDirectory), stdin: wanted.values.stdin };
+  const result = await ctx.run(words, options);
+  if (!result.stderr.includes("invalid ownership metadata")) return result;
+  // This writes nothing, and the plan judges for itself what may change hands.
+  const again = await ctx.run([...words, "--take-ownership"], options);
+  return again.stderr.includes("unknown flag") ? result : again;
 }
 
 export async function releaseArguments(wanted: Wanted): Promise<string[]> {

@@ -56,6 +56,12 @@ export function classify(
   return { state: "current", reason: `${revision} is as declared` };
 }
 
+/** Hyve's own rollback is always to the revision just before. */
+export function isByHand({ version, info: { status, description } }: Revision): boolean {
+  const ours = [DESCRIPTION, `Rollback to ${version - 1}`];
+  return status === "deployed" && !ours.includes(description ?? "");
+}
+
 function isOurs({ version, info, secret }: Revision, attempt: Receipt["attempt"]): boolean {
   if (!attempt?.revisions.includes(version)) return false;
   // A rollback cannot be given labels.
