@@ -2,6 +2,7 @@ import type { Kubeconfig } from "../kube/contract.ts";
 import type { Hook } from "../model/cluster.ts";
 import type { Workflow } from "../model/workflow.ts";
 import type { Status } from "../plugin/mod.ts";
+import { heldBy, intended, withHeld } from "./inventory.ts";
 import type { Link } from "./link.ts";
 import type { Observation } from "./observe.ts";
 import type { Removal } from "./remove.ts";
@@ -47,7 +48,12 @@ export function preview(site: Site): Effects {
     },
     runWorkflow: (hook, workflow) => planned(hook, workflow.metadata.name),
     forget: () => planned("forget"),
-    apply: nothing,
+    apply(seen): Promise<void> {
+      // Pruning goes by the record, which tells it what this apply would leave behind.
+      const { name } = seen.entry;
+      site.state = withHeld(site.state, name, intended(seen, heldBy(site.state, name)));
+      return nothing();
+    },
     remove: nothing,
     dropEntry: nothing,
   };

@@ -105,7 +105,9 @@ helmTest("a release that moves to another namespace leaves an orphan", async (bo
   await declare(box);
   await box.ok(["reconcile"]);
   await declare(box, { namespace: second });
-  assert.match((await box.ok(["reconcile"])).output, /orphan/i);
+  for (const command of ["diff", "reconcile"]) {
+    assert.match((await box.ok([command])).output, /orphan/i, command);
+  }
   assert.deepEqual(await revisions(box), ["deployed"]);
   assert.deepEqual(await revisions(box, "app", second), ["deployed"]);
 
