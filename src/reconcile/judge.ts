@@ -14,8 +14,8 @@ export interface Verdict {
   leftover: Leftover;
   /** Whether the user has asked for its removal, by `delete: true` or by the strict setting. */
   wanted: boolean;
-  /** A holding that another entry declares, as after a rename, is shared. */
-  managed: { holding: Holding; action: "delete" | "share" | "keep" }[];
+  /** A holding that another entry declares, or that someone has made anew, is forgotten. */
+  managed: { holding: Holding; action: "delete" | "forget" | "keep" }[];
   objects: { tracked: TrackedObject; live: KubeObject | undefined; fate: Fate }[];
 }
 
@@ -40,7 +40,14 @@ export async function judge(
       },
     ),
   );
-  const unclaimed = holdings.filter((holding) => isManaged(holding) && !declared.manager(holding));
+  const unclaimed: Holding[] = [];
+  for (const holding of holdings.filter((it) => isManaged(it) && !declared.manager(it))) {
+    if (await wasReinstalled(holding, link)) {
+      const message = `Release ${holding.id} is left alone, and no longer tracked: ` +
+        "someone has deleted its objects and made others of those names";
+      site.reporter.emit({ type: "notice", resource: name, message });
+    } else unclaimed.push(holding);
+  }
   const doomed = [
     ...unclaimed.map(({ kind, id = name }) => `${kind}/${id}`),
     ...objects.flatMap(({ tracked, fate }) => fate.action === "delete" ? [identity(tracked)] : []),
@@ -53,7 +60,7 @@ export async function judge(
       await collateral(removedWith(holding), declared, link);
     if (problem && cause === "delete") throw new HyveError(problem.message, problem);
     if (problem) site.reporter.emit({ type: "warning", resource: name, ...problem });
-    const action = !unclaimed.includes(holding) ? "share" : wanted && !problem ? "delete" : "keep";
+    const action = !unclaimed.includes(holding) ? "forget" : wanted && !problem ? "delete" : "keep";
     managed.push({ holding, action });
   }
   return { leftover, wanted, managed, objects };
@@ -66,7 +73,7 @@ export function spareContainers(verdicts: readonly Verdict[]): Verdict[] {
       live && (!wanted || fate.action === "leave") ? [refOf(live)] : []
     ),
     ...managed.flatMap(({ holding, action }) =>
-      holding.objects.filter(({ kept }) => kept ? action !== "share" : action === "keep")
+      holding.objects.filter(({ kept }) => kept ? action !== "forget" : action === "keep")
     ),
   ]);
   return verdicts.map((verdict) => ({
@@ -80,6 +87,19 @@ export function spareContainers(verdicts: readonly Verdict[]): Verdict[] {
       return { ...judged, fate: { action: "leave", why } };
     }),
   }));
+}
+
+/** Whether objects of a release's names exist, and none of them is one that Hyve saw. */
+async function wasReinstalled(holding: Holding, link: ReadLink): Promise<boolean> {
+  if (holding.kind !== "helm") return false;
+  let othersExist = false;
+  for (const tracked of removedWith(holding)) {
+    const live = await (await link.reader()).find(tracked);
+    if (!live) continue;
+    if ((tracked.uid ?? live.metadata.uid) === live.metadata.uid) return false;
+    othersExist = true;
+  }
+  return othersExist;
 }
 
 function mayPrune({ name, run: { planner, options } }: Site, keys: string[]): boolean {

@@ -74,6 +74,18 @@ helmTest("a chart may declare its release's own Namespace", async (box) => {
   await assertSettled(box);
 });
 
+Deno.test("an orphaned release that someone installed anew is left alone and forgotten", async () => {
+  await using box = await sandbox();
+  await box.write(STRICT);
+  await writeChart(box, "chart");
+  await reconcile(box, RELEASE);
+  await box.helm(["uninstall", "app"]);
+  await box.helm(["install", "app", "./chart"]);
+  assert.match((await reconcile(box)).output, /Release \S+\/app is left alone/);
+  assert.deepEqual(await revisions(box), ["deployed"]);
+  assert.equal((await box.state("dev")).appliedResources?.app, undefined);
+});
+
 helmTest("an object moves from a manifest into a chart, but nobody else's does", async (box) => {
   await box.write({
     ...STRICT,
@@ -140,9 +152,14 @@ Deno.test("a release that cannot move with its ClusterRole says what to do", asy
 Deno.test("a dry run predicts that a chart's immutable or invalid field fails", async () => {
   await using box = await sandbox();
   const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: app}\ntype: {{ .Values.type }}\n";
-  await writeChart(box, "chart", { "templates/a.yaml": secret });
+  const group = `${unique()}.example.com`;
+  const files = { "templates/b/crd.yaml": widgetCrd(group), "templates/b/one.yaml": widget(group) };
+  await writeChart(box, "chart", { "templates/a.yaml": secret, ...files });
   await declare(box, { values: { type: "kubernetes.io/tls" } });
-  assert.match((await box.fails(["diff"])).output, /Secret \S+\/app: .*tls\.crt/);
+  const { output } = await box.fails(["diff"]);
+  assert.match(output, /Secret \S+\/app: .*tls\.crt/);
+  assert.match(output, /Widget \S+\/one.*needs its CRD first/s);
+  await box.remove("chart/templates/b");
   await declare(box, { values: { type: "Opaque" } });
   await box.ok(["reconcile"]);
 

@@ -71,6 +71,8 @@ export async function remove({ release, namespace }: Receipt, writer: Writer): P
   const flags = ["--ignore-not-found", "--wait", from, timeoutFlag(writer.timeoutMs)];
   const env = environment(await writer.temporaryDirectory());
   const result = await helm(["uninstall", ...flags, "--", release], env, writer);
+  // A chart that declares the release's own Namespace takes Helm's record with it.
+  if (/with 1 error.*Failed to purge the release: .*not found/.test(result.stderr)) return;
   outputOf(result, `Helm cannot uninstall release ${release}`);
 }
 

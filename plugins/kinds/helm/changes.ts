@@ -16,7 +16,18 @@ const INVALID = /(Invalid|Required|Unsupported) value|does not serve kind/;
 
 /** What Helm is sure to fail on. Any other refusal may go away as it works. */
 export function refusalsOf(comparisons: readonly Checked[], hookMayDelete: boolean): Refusal[] {
+  const newKinds = comparisons.flatMap(({ object: { kind, spec }, uid }) =>
+    !uid && kind === "CustomResourceDefinition" && isRecord(spec) && isRecord(spec.names)
+      ? [`${spec.group}/${spec.names.kind}/`]
+      : []
+  );
   return comparisons.flatMap(({ object, uid, rejected: reason = "" }) => {
+    if (newKinds.some((prefix) => keyOf(object).startsWith(prefix))) {
+      return [{
+        object,
+        reason: "Helm needs its CRD first. Move that to crds/ or an earlier entry.",
+      }];
+    }
     const isFinal = uid ? IMMUTABLE.test(reason) && !hookMayDelete : INVALID.test(reason);
     return isFinal ? [{ object, reason }] : [];
   });
