@@ -21,14 +21,32 @@ export class Watcher {
   /** What runs have asked to read, here or outside the repository. */
   readonly #files = new Set<string>();
   readonly #directories = new Set<string>();
+  readonly #readLately = new Set<string>();
   #writtenInLastRun = new Set<string>();
+  /** How many checks are under way beside the runs, and whether one has ended since the last look. */
+  readonly #checks = { running: 0, ended: false };
 
   /** `home` is never looked at, even when it is inside `root`. */
   constructor(private readonly root: string, private readonly home: string) {}
 
   /** Whether anything has changed since the last look. */
   async poll(): Promise<boolean> {
-    return (await this.#changes()).length > 0;
+    const { ended } = this.#checks;
+    this.#checks.ended = false;
+    const changes = await this.#changes();
+    const checking = ended || this.#checks.ended || this.#checks.running > 0;
+    return changes.some((path) => !checking || !this.#isProduct(path));
+  }
+
+  /** Makes a check beside the runs. What its scripts write as they do in a run is no change. */
+  async excusing(check: () => Promise<void>): Promise<void> {
+    this.#checks.running++;
+    try {
+      await check();
+    } finally {
+      this.#checks.running--;
+      this.#checks.ended = true;
+    }
   }
 
   /**
@@ -38,15 +56,26 @@ export class Watcher {
    */
   async pollAfterRun(): Promise<boolean> {
     const changes = await this.#changes();
-    const before = this.#writtenInLastRun;
+    const changed = changes.some((path) => !this.#isProduct(path));
     this.#writtenInLastRun = new Set(changes.filter((path) => !this.#isInput(path)).map(dirname));
-    return changes.some((path) => this.#isInput(path) || !before.has(dirname(path)));
+    return changed;
+  }
+
+  /** After a run of the whole repository: stops looking for what is gone and was not asked for again. */
+  async forgetUnused(): Promise<void> {
+    for (const known of [this.#files, this.#directories]) {
+      for (const path of known.difference(this.#readLately)) {
+        await Deno.stat(path).catch(() => known.delete(path));
+      }
+    }
+    this.#readLately.clear();
   }
 
   /** Call it before the file is read. */
   async reads(what: "file" | "directory", source: string): Promise<void> {
     const path = resolve(this.root, source);
     const known = what === "file" ? this.#files : this.#directories;
+    this.#readLately.add(path);
     if (known.has(path)) return;
     known.add(path);
     const found: Stamps = new Map();
@@ -64,6 +93,10 @@ export class Watcher {
     if (!untouched) return;
     this.#stamps.delete(path);
     await stamp(path, this.#stamps);
+  }
+
+  #isProduct(path: string): boolean {
+    return !this.#isInput(path) && this.#writtenInLastRun.has(dirname(path));
   }
 
   #isInput(path: string): boolean {

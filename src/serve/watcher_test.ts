@@ -89,3 +89,28 @@ Deno.test("a file that a script writes in every run does not keep the runs comin
   assert.deepEqual(noticed, [true, false, false]);
   for (let run = 0; run < 2; run++) assert.ok(await runWriting("clusters/dev.yaml"));
 });
+
+Deno.test("what a script writes in a run, it may write in a check beside the runs", async () => {
+  await using it = await watched();
+  await it.append("out/status.yaml");
+  await it.watcher.pollAfterRun();
+  const noticed = [];
+  for (const file of ["out/status.yaml", "clusters/dev.yaml"]) {
+    await it.watcher.excusing(() => it.append(file));
+    noticed.push(await it.watcher.poll());
+  }
+  await it.append("out/status.yaml");
+  assert.deepEqual([...noticed, await it.watcher.poll()], [false, true, true]);
+});
+
+Deno.test("a missing file is looked for only as long as runs ask for it", async () => {
+  await using it = await watched();
+  for (const files of [["old.json", "wanted.json"], ["wanted.json"]]) {
+    for (const file of files) await it.watcher.reads("file", file);
+    await it.watcher.forgetUnused();
+  }
+  for (const [file, noticed] of [["old.json", false], ["wanted.json", true]] as const) {
+    await it.append(file);
+    assert.equal(await it.watcher.poll(), noticed, file);
+  }
+});
