@@ -82,6 +82,7 @@ export class Reconciler {
       if (next) {
         await this.#execute(next);
         changed = await watcher.pollAfterRun();
+        if ("except" in next.selection) await watcher.forgetUnused();
       } else {
         const pollMs = Math.max(POLL.shortestMs, lookMs * POLL.timesTheLook);
         await this.#sleep(Math.min(pollMs, POLL.longestMs, nextRunAt(this.schedule) - now));
@@ -98,10 +99,12 @@ export class Reconciler {
   async #execute({ execution, selection }: Queued): Promise<void> {
     const { board, history, metrics, options } = this;
     const { dryRun } = execution.view;
+    // A check on request puts off no repair, and does not show that a failing one would succeed.
+    const isAside = dryRun !== options.dryRun;
     // A new reporter each time, so that the secrets that it knows do not pile up.
     const reporter = createReporter(
       options.listener,
-      metrics.record,
+      (event) => isAside && event.type === "cluster.finished" ? undefined : metrics.record(event),
       (event) => board.record(event),
       (event) => history.record(execution, event),
     );
@@ -122,10 +125,9 @@ export class Reconciler {
     }
     const endings = board.endRun(selection);
     metrics.retain(board.names());
-    // A check on request puts off no repair.
-    if (dryRun === options.dryRun) {
-      this.schedule = afterRun(this.schedule, selection, endings, Date.now());
-    }
+    if (!isAside) this.schedule = afterRun(this.schedule, selection, endings, Date.now());
+    // Whoever waits for this run must not take it for done.
+    if (options.signal.aborted) execution.view.error ??= "The server was stopped";
     history.finish(execution);
   }
 

@@ -71,6 +71,38 @@ Deno.test("a failing cluster backs off while the others keep to the interval", a
   assert.deepEqual([state, failures], ["in-sync", 0]);
 });
 
+Deno.test("a check that passes does not hide from the metrics that the real runs fail", async () => {
+  await using box = await sandbox();
+  const cloud = await fakeCloud(box);
+  await cloud.cluster("dev");
+  await cloud.inject("status", "exit 1");
+  const server = await serve(box);
+  await server.nthRun(1);
+  await cloud.inject("status", "");
+  assert.equal((await server.run("/reconcile", { dryRun: true })).status, "succeeded");
+  const metrics = await server.text("/metrics");
+  assert.match(metrics, /^hyve_cluster_failing\{cluster="dev"\} 1$/m);
+  assert.doesNotMatch(metrics, /^hyve_cluster_last_success/m);
+});
+
+Deno.test("a run that is stopped while it waits for the lock is not said to have succeeded", async () => {
+  await using box = await sandbox();
+  const cloud = await fakeCloud(box);
+  await cloud.cluster("dev");
+  await cloud.inject("status", `echo "at the gate" >&2; until false; do sleep 0.1; done`);
+  await box.spawn(["reconcile"]).waitFor("at the gate");
+  const server = await serve(box);
+  let status;
+  for await (const { event, data } of server.stream("/events")) {
+    if (data.type === "progress") server.process.kill("SIGTERM");
+    if (event !== "end") continue;
+    status = data.status;
+    break;
+  }
+  assert.equal(status, "failed");
+  assert.equal((await server.process.result).code, 0);
+});
+
 Deno.test("it comes back early to a cluster that is being created, or deleted by strictDelete", async () => {
   await using box = await sandbox();
   const cloud = await fakeCloud(box);
