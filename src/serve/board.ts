@@ -1,7 +1,7 @@
 import type { Cluster } from "../model/cluster.ts";
 import type { DefinitionSet } from "../reconcile/ports.ts";
-import { diffLines } from "../report/diff.ts";
 import type { Event } from "../report/events.ts";
+import { withoutCredentials } from "../source/address.ts";
 import { addProblem, Cycle, worst } from "./cycle.ts";
 import {
   type Ending,
@@ -94,7 +94,7 @@ export class Board {
     return {
       name,
       file: definition?.origin,
-      driver: definition?.driver?.source,
+      driver: definition?.driver && withoutCredentials(definition.driver.source),
       region: definition?.region || undefined,
       labels: definition?.labels ?? {},
       expiresAt: definition?.expiresAt?.toISOString(),
@@ -130,15 +130,6 @@ export class Board {
   }
 
   diff(cluster: string): DiffView {
-    const latest = this.#latest.get(cluster);
-    const resources = [...latest?.findings ?? []].flatMap(([name, findings]) =>
-      findings
-        .filter(({ state, reason }) => state !== "failed" && reason !== undefined)
-        .map(({ state, reason, changes, applied = false }) => {
-          const lines = changes.flatMap((change) => diffLines(change));
-          return { name, state, reason, applied, changes, lines };
-        })
-    );
-    return { cluster, checkedAt: latest?.end?.time, steps: latest?.plannedSteps ?? [], resources };
+    return (this.#latest.get(cluster) ?? new Cycle()).diff(cluster);
   }
 }

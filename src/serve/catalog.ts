@@ -7,6 +7,7 @@ import type { Repository } from "../repo/repository.ts";
 import { readTemplateFiles } from "../repo/templates.ts";
 import { loadWorkflow, workflowFiles } from "../repo/workflows.ts";
 import { createReporter } from "../report/reporter.ts";
+import { withoutCredentials } from "../source/address.ts";
 import { readLock } from "../source/lock_file.ts";
 import type { Open } from "./run.ts";
 import type { ModuleView, TemplateView, WorkflowView } from "./schemas.ts";
@@ -29,7 +30,7 @@ export class Catalog {
     return files.map(({ name, origin, value, problems }) => ({
       name: name ?? origin,
       description: value?.description || undefined,
-      driver: value?.driver?.source,
+      driver: value?.driver && withoutCredentials(value.driver.source),
       region: value?.region || undefined,
       error: problems[0]?.message,
     }));

@@ -1,11 +1,12 @@
 // What one cycle of one cluster found: a fold over its events.
 import type { Problem } from "../model/errors.ts";
 import type { Change, Status } from "../plugin/mod.ts";
+import { diffLines } from "../report/diff.ts";
 import type { Event, Outcome } from "../report/events.ts";
 import { formatProblem } from "../report/problem.ts";
 import { describePlannedStep, describeStep } from "../report/text.ts";
 import type { Ending } from "./schedule.ts";
-import type { ClusterView, ProblemView, ResourceView } from "./schemas.ts";
+import type { ClusterView, DiffView, ProblemView, ResourceView } from "./schemas.ts";
 
 const MAX_PROBLEMS = 50;
 const WORST_FIRST = ["failed", "drifted", "orphaned", "waiting", "in-sync"] as const;
@@ -81,6 +82,20 @@ export class Cycle {
     if (state === "in-sync") return { state };
     const names = [...this.findings].filter(([, all]) => worst(all)?.state === state);
     return { state, reason: `${state}: ${names.map(([name]) => name).join(", ")}` };
+  }
+
+  /** With the verdict, so that a cycle that failed is not taken for one that found nothing. */
+  diff(cluster: string): DiffView {
+    const resources = [...this.findings].flatMap(([name, findings]) =>
+      findings
+        .filter(({ state, reason }) => state !== "failed" && reason !== undefined)
+        .map(({ state, reason, changes, applied = false }) => {
+          const lines = changes.flatMap((change) => diffLines(change));
+          return { name, state, reason, applied, changes, lines };
+        })
+    );
+    const { verdict, end, problems, plannedSteps: steps } = this;
+    return { cluster, ...verdict, checkedAt: end?.time, problems, steps, resources };
   }
 }
 

@@ -5,6 +5,7 @@ import * as z from "zod";
 import manifest from "../../deno.json" with { type: "json" };
 import { METRICS_CONTENT_TYPE } from "../report/metrics.ts";
 import type { Catalog } from "./catalog.ts";
+import type { Differ } from "./differ.ts";
 import type { Execution } from "./history.ts";
 import { openApiDocument } from "./openapi.ts";
 import type { Reconciler } from "./reconciler.ts";
@@ -16,6 +17,7 @@ export interface Services {
   root: string;
   reconciler: Reconciler;
   catalog: Catalog;
+  differ: Differ;
 }
 
 /** One entry makes both the handler and its part of the OpenAPI document. */
@@ -91,9 +93,14 @@ export const ROUTES: readonly Route[] = [
     handle: (c, { reconciler }) => reconciler.board.resources(clusterOf(c, reconciler)),
   }),
   route("getDiff", "GET /clusters/{name}/diff", {
-    summary: "The differences that a cluster's latest cycle found, with secrets masked",
+    summary: "What a run would change in a cluster now, with secrets masked",
+    query: { cached: "With `true`, what the latest run found, without a new check." },
     gives: schemas.diffSchema,
-    handle: (c, { reconciler }) => reconciler.board.diff(clusterOf(c, reconciler)),
+    async handle(c, services) {
+      const { reconciler, differ } = services;
+      if (flag(c, "cached")) return reconciler.board.diff(clusterOf(c, reconciler));
+      return await differ.diff(await clusterToRun(c, services));
+    },
   }),
   route("listTemplates", "GET /templates", {
     summary: "The repository's templates",
@@ -122,12 +129,8 @@ export const ROUTES: readonly Route[] = [
     body: schemas.reconcileSchema,
     status: 202,
     gives: schemas.acceptedSchema,
-    async handle(c, { reconciler, catalog }) {
-      const name = c.req.param("name")!;
-      // Its file may be newer than the latest run.
-      const isNew = !reconciler.board.has(name) && await catalog.defines(name);
-      return requestRun(c, reconciler, { names: [isNew ? name : clusterOf(c, reconciler)] });
-    },
+    handle: async (c, services) =>
+      requestRun(c, services.reconciler, { names: [await clusterToRun(c, services)] }),
   }),
   route("listExecutions", "GET /executions", {
     summary: "The latest runs, newest first",
@@ -212,11 +215,24 @@ function clusterOf(c: Context, { board }: Reconciler): string {
   throw new HTTPException(404, { message: `There is no cluster "${name}"` });
 }
 
+/** Its file may be newer than the latest run. */
+async function clusterToRun(c: Context, { reconciler, catalog }: Services): Promise<string> {
+  const name = c.req.param("name")!;
+  const isNew = !reconciler.board.has(name) && await catalog.defines(name);
+  return isNew ? name : clusterOf(c, reconciler);
+}
+
 function executionOf(c: Context, { history }: Reconciler): Execution {
   const id = c.req.param("id")!;
   const execution = history.find(id);
   if (execution) return execution;
   throw new HTTPException(404, { message: `There is no execution "${id}" among the latest` });
+}
+
+function flag(c: Context, name: string): boolean {
+  const value = c.req.query(name) ?? "false";
+  if (value === "true" || value === "false") return value === "true";
+  throw new HTTPException(400, { message: `Cannot use ${name}=${value}: expected true or false` });
 }
 
 function lastEventId(c: Context): string | undefined {

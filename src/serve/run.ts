@@ -22,7 +22,7 @@ export interface Run extends Pick<RunOptions, "confirmOrphan"> {
   open: Open;
   reporter: Reporter;
   watcher: Watcher;
-  onDefinitions(definitions: DefinitionSet): void;
+  onDefinitions?(definitions: DefinitionSet): void;
 }
 
 /** One run of the engine, as the command line would make it. */
@@ -54,7 +54,7 @@ function observed(definitions: Definitions, { watcher, onDefinitions }: Run): De
     ...definitions,
     async list(): Promise<DefinitionSet> {
       const set = await definitions.list();
-      onDefinitions(set);
+      onDefinitions?.(set);
       return set;
     },
     file: (source, cluster) => reading("file", source, () => definitions.file(source, cluster)),

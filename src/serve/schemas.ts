@@ -91,7 +91,7 @@ export const diffSchema = named(
   "Diff",
   z.object({
     cluster: z.string(),
-    checkedAt: time.optional(),
+    ...clusterSchema.pick({ state: true, reason: true, checkedAt: true, problems: true }).shape,
     steps: z.array(z.string()).describe("What a dry run would have done, such as `run create`."),
     resources: z.array(resourceSchema.extend({
       applied: z.boolean().describe("The run went on to make these changes."),

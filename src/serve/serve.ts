@@ -8,6 +8,7 @@ import { createReporter } from "../report/reporter.ts";
 import { systemReason } from "../system/files.ts";
 import { createApp } from "./app.ts";
 import { Catalog } from "./catalog.ts";
+import { Differ } from "./differ.ts";
 import { type Address, browsableHost, hostName, urlHost } from "./guards.ts";
 import { Reconciler } from "./reconciler.ts";
 import type { Open } from "./run.ts";
@@ -15,6 +16,9 @@ import { Watcher } from "./watcher.ts";
 
 const TOKEN_VARIABLE = "HYVE_SERVE_TOKEN";
 const DEFAULT_PORT = 8080;
+const SECRET_NAME = /(?:PASS(?:WORD|WD|PHRASE)?|SECRET|TOKEN|KEY|CREDENTIALS?)$/i;
+/** A shorter value is more likely a switch, such as USE_TOKEN=false. */
+const SHORTEST_SECRET = 6;
 
 export interface ServeOptions extends Address {
   /** Fixed at the start: a checkout that hides hyve.yaml must not lead to another repository. */
@@ -54,15 +58,20 @@ export async function serve(options: ServeOptions): Promise<void> {
     const repository = await openChecked(reporter);
     // Scripts have no business with it.
     const { [TOKEN_VARIABLE]: _, ...variables } = repository.variables;
+    // A script may print one that no resource has used yet, and this log goes over the network.
+    for (const [name, value] of Object.entries(variables)) {
+      if (SECRET_NAME.test(name) && value.length >= SHORTEST_SECRET) reporter.conceal(value);
+    }
     return { ...repository, variables };
   };
   const watcher = new Watcher(root, await Deno.realPath(home).catch(() => home));
   const reconciler = new Reconciler({ ...options, open, watcher });
   const catalog = new Catalog(open);
+  await using differ = new Differ(open, watcher);
   // So that the first answer already lists the clusters. The first run reports what is wrong.
   await catalog.definitions().then((set) => reconciler.board.define(set), () => {});
 
-  const app = createApp({ root, reconciler, catalog }, address, token);
+  const app = createApp({ root, reconciler, catalog, differ }, address, token);
   const stop = new AbortController();
   const port = options.port ?? config.server.port ?? DEFAULT_PORT;
   const server = listen({ hostname: host, port, signal: stop.signal }, app.fetch);

@@ -19,15 +19,22 @@ export function isLocal(source: string): boolean {
   return /^(?:\/|\.\.?(?:\/|$))/.test(source);
 }
 
+/** A source that is wrongly given as a URL may hold a password, which must not be shown. */
+export function withoutCredentials(source: string): string {
+  return source.replace(/^((?:[a-z+:]+:\/\/)?)[^/]*@/i, "$1…@");
+}
+
 /** `path` replaces the one in the text. `version` must agree with the one in the text. */
 export function parseGitSource(
   text: string,
   fields: { path?: string; version?: string } = {},
 ): GitSource {
   if (/^(?:[a-z+:]+:\/\/|[^/]*@)/i.test(text)) {
-    // A URL may hold a password, which must not reach the message.
-    const shown = text.replace(/^((?:[a-z+:]+:\/\/)?)[^/]*@/i, "$1…@");
-    throw refusal(shown, "it is a URL", `${FORMS} For SSH, use git's url.<base>.insteadOf.`);
+    throw refusal(
+      withoutCredentials(text),
+      "it is a URL",
+      `${FORMS} For SSH, use git's url.<base>.insteadOf.`,
+    );
   }
   const [location, inlineVersion] = cut(text, text.lastIndexOf("@"), 1);
   const [repository, inlinePath] = cut(location, location.indexOf("//"), 2);

@@ -93,7 +93,69 @@ Deno.test("the API shows drift, masks secrets, repairs on request, and keeps to 
   assert.equal((await box.get("configmap", "web")).data.colour, "red");
   const { state, status, labels } = await server.get("/clusters/dev");
   assert.deepEqual([state, status, labels], ["in-sync", "ACTIVE", { tier: "test" }]);
-  assert.equal((await server.get("/clusters/dev/diff")).resources[0].applied, true);
+  assert.equal((await server.get("/clusters/dev/diff?cached=true")).resources[0].applied, true);
+});
+
+Deno.test("a diff is of the cluster as it is now, even during a run, and leaves no trace", async () => {
+  await using box = await sandbox();
+  const cloud = await fakeCloud(box);
+  await box.write({ "web.yaml": configMap("web", { colour: "red" }) });
+  await cloud.cluster("dev", { resources: [{ name: "web", source: "./web.yaml" }] });
+  const server = await serve(box);
+  await server.nthRun(1);
+  const settled = await server.get("/clusters/dev/diff");
+  assert.deepEqual([settled.state, settled.resources], ["in-sync", []]);
+
+  await cloud.inject("create", `echo "making it" >&2; until false; do sleep 0.1; done`);
+  await cloud.cluster("slow");
+  assert.deepEqual((await server.get("/clusters/slow/diff")).steps, ["run create"]);
+  await server.process.waitFor("making it");
+  await eventually(async () =>
+    assert.equal((await server.get("/clusters/dev")).activity, undefined)
+  );
+  await box.kubectl(["patch", "configmap", "web", "-p", '{"data":{"colour":"blue"}}']);
+  await cloud.calls();
+  const diffs = await Promise.all(
+    Array.from({ length: 10 }, () => server.text("/clusters/dev/diff")),
+  );
+  for (const diff of diffs) assert.match(diff, /blue → red/);
+  assert.ok((await cloud.calls()).filter((call) => call === "status dev").length < diffs.length);
+
+  await cloud.inject("status", `echo "no quota" >&2; exit 1`);
+  const failed = await server.get("/clusters/dev/diff");
+  assert.equal(failed.state, "failed");
+  assert.match(failed.problems[0].text, /no quota/);
+  assert.equal((await server.get("/clusters/dev")).state, "in-sync");
+  assert.equal((await server.get("/executions")).length, 2);
+  assert.equal((await box.get("configmap", "web")).data.colour, "blue");
+
+  await box.write({ "clusters/dev.yaml": "spec: [" });
+  const broken = await server.get("/clusters/dev/diff");
+  assert.equal(broken.state, "failed");
+  assert.match(broken.problems[0].text, /^clusters\/dev.yaml:1/);
+});
+
+Deno.test("a credential that a script prints, or that a source's URL holds, is in no answer", async () => {
+  await using box = await sandbox({ env: { CLOUD_TOKEN: "open-sesame" } });
+  const cloud = await fakeCloud(box);
+  const driver = { source: "https://me:let-me-in@127.0.0.1/org/repo" };
+  await box.write({
+    "templates/t.yaml": {
+      apiVersion: "v1",
+      kind: "Template",
+      metadata: { name: "t" },
+      spec: { driver },
+    },
+  });
+  await box.cluster("url", { driver });
+  await cloud.cluster("dev");
+  await cloud.inject("status", `echo "using $CLOUD_TOKEN" >&2`);
+  const server = await serve(box);
+  const logs = `/executions/${(await server.nthRun(1)).id}/logs`;
+  assert.match(await server.text(logs), /using \*\*\*/);
+  for (const path of [logs, "/clusters", "/clusters/url/diff", "/templates", "/modules"]) {
+    assert.doesNotMatch(await server.text(path), /open-sesame|let-me-in/, path);
+  }
 });
 
 Deno.test("requests are refused without the token, from foreign sites, or when malformed", async () => {
@@ -147,6 +209,8 @@ Deno.test("requests are refused without the token, from foreign sites, or when m
   await refused(404, "/reconcile/clusters/nope", { method });
   await refused(405, "/clusters/dev", { method: "DELETE" });
   await refused(400, `/executions/${id}/logs?since=soon`);
+  await refused(400, "/clusters/dev/diff?cached=perhaps");
+  await refused(404, "/clusters/nope/diff");
   for (const path of ["/clusters/nope", "/executions/nope", "/clusters/dev/kubeconfig"]) {
     await refused(404, path);
   }

@@ -58,7 +58,9 @@ async function load({ cluster, run }: Focus, log: Log | undefined): Promise<Snap
   const [status, clusters, diff, newLog] = await Promise.all([
     get<StatusView>("status"),
     get<ClusterView[]>("clusters"),
-    cluster ? getIfFound<DiffView>(`clusters/${encodeURIComponent(cluster)}/diff`) : undefined,
+    cluster
+      ? getIfFound<DiffView>(`clusters/${encodeURIComponent(cluster)}/diff?cached=true`)
+      : undefined,
     updateLog(log, executions, run),
   ]);
   return { status, clusters, executions, diff, log: newLog };

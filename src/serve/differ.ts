@@ -1,0 +1,52 @@
+import pLimit from "p-limit";
+import { HyveError } from "../model/errors.ts";
+import { createReporter } from "../report/reporter.ts";
+import { Cycle } from "./cycle.ts";
+import { type Open, runOnce } from "./run.ts";
+import type { DiffView } from "./schemas.ts";
+import type { Watcher } from "./watcher.ts";
+
+const AT_ONCE = 4;
+
+/** `hyve diff` for one cluster. It waits for no run, and leaves no trace in history or metrics. */
+export class Differ {
+  readonly #limit = pLimit(AT_ONCE);
+  /** By cluster: the check that is asked for and not yet begun, and the last one in line. */
+  readonly #waiting = new Map<string, Promise<DiffView>>();
+  readonly #last = new Map<string, Promise<unknown>>();
+
+  constructor(private readonly open: Open, private readonly watcher: Watcher) {}
+
+  /** Requests share a check only until it begins, so each answer is newer than its question. */
+  diff(cluster: string): Promise<DiffView> {
+    return this.#waiting.getOrInsertComputed(cluster, () => {
+      const before = this.#last.get(cluster) ?? Promise.resolve();
+      const check = before.then(() => this.#limit(() => this.#check(cluster)));
+      const ended: Promise<unknown> = check.catch(() => {})
+        .then(() => this.#last.get(cluster) === ended && this.#last.delete(cluster));
+      this.#last.set(cluster, ended);
+      return check;
+    });
+  }
+
+  /** Waits until the checks have cleaned up after themselves. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all(this.#last.values());
+  }
+
+  async #check(cluster: string): Promise<DiffView> {
+    const { open, watcher } = this;
+    this.#waiting.delete(cluster);
+    const cycle = new Cycle();
+    // A file too broken to give its name is reported as a cycle of its own.
+    const unreadable = new Cycle();
+    const reporter = createReporter((event) => {
+      (event.cluster === cluster ? cycle : unreadable).record(event);
+    });
+    const selection = { names: [cluster] };
+    await watcher.excusing(() => runOnce({ selection, dryRun: true, open, reporter, watcher }));
+    const ended = [cycle, unreadable].find(({ end }) => end);
+    if (ended) return ended.diff(cluster);
+    throw new HyveError(`No file under clusters/ defines ${cluster}`);
+  }
+}
