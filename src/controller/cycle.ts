@@ -153,6 +153,7 @@ export class Cycle {
       ...event,
       ...(event.cluster && { cluster: qualify(event.cluster) }),
       ...(event.type === "run.started" && { clusters: event.clusters.map(qualify) }),
+      ...("message" in event && { message: inClusterTerms(event.message) }),
       ...("hint" in event && event.hint && { hint: inClusterTerms(event.hint) }),
     } as Event);
   }

@@ -17,6 +17,10 @@ const REWORDINGS: [RegExp, string][] = [
   ],
   [/--(accept-create|skip-hooks|recover-helm)\b/g, "the annotation hyve.io/$1=true"],
   [/(?:reconcile\.(?=strictResourceDelete))?(\w*"? (?:in|from)) hyve\.yaml/g, "$1 the HyveConfig"],
+  [
+    /(?:in the environment or |export \w+, or )?(add \w+ to|in) \.env\b/g,
+    "$1 the Secret hyve-cli-secrets",
+  ],
   [/"hyve validate" lists/g, "its Ready condition says"],
   [/"hyve cluster list"/g, '"kubectl get clusterdefinitions"'],
   [/\(cluster-state\/\S+\.state\.yaml\)/g, "(the object's status)"],
