@@ -27,7 +27,8 @@ export default {
       type: z.string().optional(),
       keys,
     });
-    objectKind<SecretSpec>({ key: "secret", schema, render });
+    const secrets = (spec: SecretSpec): string[] => spec.keys.map((item) => mapping(item).env);
+    objectKind<SecretSpec>({ key: "secret", schema, secrets, render });
   },
 } satisfies Plugin;
 

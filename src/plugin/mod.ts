@@ -86,14 +86,19 @@ export interface FieldChange {
 
 // Resource kinds
 
-/** A kind that is a list of Kubernetes objects. The host compares, applies, tracks and prunes. */
-export interface ObjectKind<Spec> {
+interface Kind<Spec> {
   /** The key that selects this kind in an entry. */
   key: string;
   /** Parses the value under that key. */
   schema: z.ZodType<Spec>;
-  /** What `ctx.run` may start, as leading words: `[["kubectl", "kustomize"]]`. */
+  /** What `ctx.run` may start, as leading words: `[["helm", "show"]]`. They must change nothing. */
   commands?: string[][];
+  /** The variables whose values are hidden from the start of a run, before any script prints. */
+  secrets?(spec: Spec): string[];
+}
+
+/** A kind that is a list of Kubernetes objects. The host compares, applies, tracks and prunes. */
+export interface ObjectKind<Spec> extends Kind<Spec> {
   render(spec: Spec, ctx: Reader): Rendered | Promise<Rendered>;
 }
 
@@ -101,11 +106,7 @@ export interface ObjectKind<Spec> {
 export type Rendered = KubeObject[] | { objects: KubeObject[]; config: string };
 
 /** A kind that does its own comparing and writing, such as a Helm release or a DNS record. */
-export interface ManagedKind<Spec, Receipt extends Json> {
-  key: string;
-  schema: z.ZodType<Spec>;
-  /** What `ctx.run` may start while planning. They must change nothing. */
-  commands?: string[][];
+export interface ManagedKind<Spec, Receipt extends Json> extends Kind<Spec> {
   /**
    * Reads only. `previous` is the receipt last saved for this entry. An older version of the plugin
    * may have written it, so parse it.

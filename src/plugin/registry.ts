@@ -26,6 +26,7 @@ const kindShape = z.object({
   ),
   schema: z.instanceof(z.ZodType, { error: "expected a zod schema, made with the host's z" }),
   commands: z.array(z.array(z.string()).min(1)).optional(),
+  secrets: callable.optional(),
 });
 const SHAPES = {
   plugin: z.object({ name: z.string().min(1), setup: callable }),

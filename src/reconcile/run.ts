@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import type { Cluster } from "../model/cluster.ts";
+import type { Cluster, ResourceEntry } from "../model/cluster.ts";
 import { HyveError } from "../model/errors.ts";
 import type { DefinitionSet, Planner, RunOptions } from "./ports.ts";
 import { Site } from "./site.ts";
@@ -28,6 +28,7 @@ export class Run {
     this.concurrency = chosen ?? DEFAULT_CONCURRENCY;
     this.inTurn = pLimit(chosen ?? 1);
     this.#clusters = new Map(definitions.clusters.map((cluster) => [cluster.name, cluster]));
+    for (const { resources } of definitions.clusters) concealVariables(resources, planner);
   }
 
   site(cluster: Cluster): Site {
@@ -71,5 +72,21 @@ export class Run {
   /** Does `work` once, however many clusters ask for `key`. */
   once<T>(key: string, work: () => Promise<T>): Promise<T> {
     return this.#shared.getOrInsertComputed(key, async () => await work()) as Promise<T>;
+  }
+}
+
+/** Every script sees every variable, and may print one long before its entry is read. */
+function concealVariables(
+  entries: ResourceEntry[],
+  { registry, environment, reporter }: Planner,
+): void {
+  for (const { kind, spec } of entries) {
+    try {
+      for (const name of registry.kinds.get(kind)?.definition.secrets?.(spec) ?? []) {
+        reporter.conceal(environment.variables[name] ?? "");
+      }
+    } catch {
+      // The spec of an entry that is marked for deletion is unchecked, and may be anything.
+    }
   }
 }

@@ -89,6 +89,8 @@ async function addOrphans(run: Run, selection: Selection): Promise<void> {
 
 /** Why a cluster whose definition is gone is not deleted now, if it is not. */
 function objectToDeletion({ planner, definitions, options }: Run, site: Site): string | undefined {
+  const unread = definitions.broken.find(({ name }) => name === undefined);
+  if (unread) return `Its definition may be in ${unread.origin}, so mend that first.`;
   const remedy =
     `To delete it, define it again with "delete: true". To forget it, remove its state file.`;
   if (!planner.settings.strictDelete) return `${remedy} See also reconcile.strictDelete.`;

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { type Sandbox, sandbox } from "../support/mod.ts";
+import { fakeCloud, type Sandbox, sandbox } from "../support/mod.ts";
 import { core, helmTest, recordCommands, writeChart } from "./charts.ts";
 
 const CANARIES = {
@@ -119,4 +119,13 @@ Deno.test("a very short secret garbles neither Hyve's words nor its JSON", async
   const { events } = await box.ok(["reconcile", "--json"]);
   assert.ok(events.every(({ v }) => v === 1));
   assert.equal(events.find(({ type }) => type === "resource.applied").resource, "one-1");
+});
+
+Deno.test("a secret's variable is hidden even from scripts that run before its entry is read", async () => {
+  await using box = await sandbox({ env: { ENTRY: CANARIES.ENTRY } });
+  const cloud = await fakeCloud(box);
+  await cloud.inject("create", `echo "using $ENTRY" >&2`);
+  await cloud.cluster("first");
+  await cloud.cluster("other", { resources: [{ name: "entry", secret: { keys: ["ENTRY"] } }] });
+  assert.match((await box.ok(["reconcile", "first"])).stderr, /create: using \*\*\*$/m);
 });

@@ -23,7 +23,10 @@ Deno.test("strictDelete removes a cluster from its record, only in a whole run o
   await box.ok(["reconcile", "kept"]);
   await box.ok(["reconcile", "-l", "env=prod"]);
   await box.write({ "clusters/broken.yaml": "spec: [" });
-  assert.match((await box.fails(["reconcile"])).stderr, /clusters\/broken\.yaml:\d+:\d+/);
+  assert.match(
+    (await box.fails(["reconcile"])).stderr,
+    /may be in clusters\/broken\.yaml[^]*clusters\/broken\.yaml:\d+:\d+/,
+  );
   await box.remove("clusters/broken.yaml");
   assert.equal(await steps(cloud), "");
 
