@@ -73,7 +73,7 @@ export function spareContainers(verdicts: readonly Verdict[]): Verdict[] {
       live && (!wanted || fate.action === "leave") ? [refOf(live)] : []
     ),
     ...managed.flatMap(({ holding, action }) =>
-      holding.objects.filter(({ kept }) => kept ? action !== "forget" : action === "keep")
+      holding.objects.filter(({ kept }) => kept || action !== "delete")
     ),
   ]);
   return verdicts.map((verdict) => ({
