@@ -41,7 +41,7 @@ export async function reviewNewcomers(
     }
     const problem = release
       ? `belongs to release ${home}/${release}. Remove that first, by "delete: true" in a run of its own`
-      : "exists, and Hyve did not make it. Delete it";
+      : "exists, and holds no field that Hyve wrote. Delete it";
     const reason = `${describe(object)} ${problem}, or hand the object over with the label ` +
       `app.kubernetes.io/managed-by=Helm and the annotations ${RELEASE_NAME}=${name} and ` +
       `${RELEASE_NAMESPACE}=${namespace}.`;
