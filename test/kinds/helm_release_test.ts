@@ -225,7 +225,10 @@ Deno.test("a repair that does not hold is reported", async () => {
   await box.api("PATCH", core(box, "configmaps", "app"), { data: { colour: "pink" } });
   // These writes are lost, as when a controller puts its own value back at once.
   await box.program("helm", `[ "$1" = rollback ] || exec "$HYVE_TOOLS/bin/helm" "$@"`);
-  await box.program("kubectl", `[ "$1" = patch ] || exec "$HYVE_TOOLS/bin/kubectl" "$@"`);
+  await box.program(
+    "kubectl",
+    `[ "$1" = patch ] || exec "$HYVE_TOOLS/bin/kubectl" "$@"; echo '{"metadata": {}}'`,
+  );
   assert.match(
     (await box.hyve(["reconcile"])).stderr,
     /did not hold.*ConfigMap \S+\/app data\.colour/,
