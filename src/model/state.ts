@@ -14,6 +14,8 @@ const trackedObjectSchema = z.looseObject({
   uid: z.string().optional(),
   /** Recorded before the write that makes it, so it may not exist, or may be someone else's. */
   pending: z.boolean().optional(),
+  /** It is pending, and was already there. */
+  found: z.boolean().optional(),
   /** Helm leaves it in place when it uninstalls the release. */
   kept: z.boolean().optional(),
 });

@@ -65,7 +65,7 @@ export function intended(seen: Observation, held: AppliedResource | undefined): 
       key,
       isOurs
         ? { ...before, ...refOf(object), ...before.kept && { kept: isKept(object, seen) } }
-        : { ...refOf(object), pending: true },
+        : { ...refOf(object), pending: true, ...seen.uids.has(key) && { found: true } },
     ];
   }));
   const replaced = [...held?.replaced ?? [], ...held && !kept ? [holdingOf(held)] : []];
@@ -94,7 +94,8 @@ export function withObjects(seen: Observation, held: AppliedResource): AppliedRe
   const tracked = trackedBy(held, seen);
   const current = new Map(seen.objects.map((object): [string, TrackedObject] => {
     const key = identity(refOf(object));
-    const { pending: _, namespace: __, kept: ___, uid, ...unknownKeys } = tracked.get(key) ?? {};
+    const { pending: _, found: _found, namespace: __, kept: ___, uid, ...unknownKeys } =
+      tracked.get(key) ?? {};
     return [key, {
       ...refOf(object),
       ...unknownKeys,

@@ -54,6 +54,7 @@ Deno.test("the intent keeps what left, and claims nothing that is not yet writte
   const { objects, sourceSHA256, unfinished } = intended(next, held);
   assert.deepEqual(objects, [held.objects[0], { ...ref("b"), pending: true }, {
     ...ref("theirs"),
+    found: true,
     pending: true,
   }]);
   assert.deepEqual([sourceSHA256, unfinished], ["h", true]);

@@ -102,13 +102,12 @@ export function fateOf(
     (live && declared.declarer(refOf(live), String(live.metadata.uid)));
   if (declarer) return { action: "share", why: `resource "${declarer}" declares it` };
   if (!live) return { action: "gone" };
-  const { uid, managedFields } = live.metadata;
-  if (tracked.uid !== undefined && tracked.uid !== uid) {
+  if (tracked.uid !== undefined && tracked.uid !== live.metadata.uid) {
     return { action: "leave", why: "someone has deleted it and made another of that name" };
   }
-  const isOurs = Array.isArray(managedFields) &&
-    managedFields.some((fields) => isRecord(fields) && fields.manager === FIELD_MANAGER);
-  if (tracked.pending && !isOurs) return { action: "leave", why: "Hyve never wrote to it" };
+  if (tracked.pending && !wasWritten(tracked, live)) {
+    return { action: "leave", why: "Hyve never wrote to it" };
+  }
   if (optsOut(live)) {
     return { action: "leave", why: `it has the annotation ${PRUNE_ANNOTATION}: disabled` };
   }
@@ -118,6 +117,16 @@ export function fateOf(
     describeObject(inside.ref)
   }, which would go with it`;
   return { action: "pass", why, heir: inside.entry };
+}
+
+/** An object with no field but its name has no manager, and then only its being new tells. */
+function wasWritten(
+  { found }: TrackedObject,
+  { metadata: { managedFields } }: KubeObject,
+): boolean {
+  const managers = (Array.isArray(managedFields) ? managedFields : []).filter(isRecord)
+    .filter(({ subresource }) => !subresource).map(({ manager }) => manager);
+  return managers.includes(FIELD_MANAGER) || (managers.length === 0 && !found);
 }
 
 export function optsOut({ metadata }: KubeObject): boolean {

@@ -113,8 +113,7 @@ function spellings(secret: string): string[] {
   const quoted = JSON.stringify(secret).slice(1, -1);
   const quotedByGo = quoted.replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
   const parts = [
-    // Its last character depends on what follows, such as the line end that `echo` adds.
-    base64.replace(/.=+$/, ""),
+    ...[0, 1, 2].map((offset) => withinBase64(secret, offset)),
     encodeURIComponent(secret.toWellFormed()),
     ...secret.split("\n").map((line) => line.trim()),
   ];
@@ -125,4 +124,13 @@ function spellings(secret: string): string[] {
     quotedByGo,
     ...parts.filter((part) => part.length >= DISTINCTIVE_LENGTH),
   ];
+}
+
+/** The characters that depend on the secret alone, when it starts `offset` bytes into a triple. */
+function withinBase64(secret: string, offset: number): string {
+  const bytes = Buffer.from(" ".repeat(offset) + secret);
+  return bytes.toString("base64").slice(
+    Math.ceil(offset * 4 / 3),
+    Math.floor(bytes.length * 4 / 3),
+  );
 }

@@ -25,6 +25,9 @@ Deno.test("a secret is hidden however it is spelled", () => {
   for (const spelling of spellings) {
     assert.match(logged([secret], `got ${spelling}.`), /^got "?\*\*\*.{0,4}\.$/, spelling);
   }
+  for (const user of ["a:", "ab:", "abc:"]) {
+    assert.match(logged([secret], btoa(`${user}${secret}@db`)), /^.{3,7}\*\*\*.{4,8}$/);
+  }
   assert.equal(logged(["abcdefgh", "efghijkl"], "abcdefghijkl"), "***");
 });
 

@@ -257,3 +257,25 @@ Deno.test("the Go program's records are pruned by what the objects really are", 
   assert.ok(await box.get("clusterrole", role));
   assert.deepEqual([await configMaps(box), await tracked(box)], [[], { role: [role] }]);
 });
+
+Deno.test("after a failed apply, delete: true takes what was made, however bare, and nothing else", async () => {
+  await using box = await sandbox();
+  const bare = (kind: string, name: string) =>
+    `apiVersion: v1\nkind: ${kind}\nmetadata: {name: ${name}}\n`;
+  const accounts = `/api/v1/namespaces/${box.namespace}/serviceaccounts`;
+  await box.api("POST", accounts, { metadata: { name: "theirs" } });
+  await box.write({
+    "a.yaml": file(
+      bare("ServiceAccount", "made"),
+      bare("ServiceAccount", "theirs"),
+      bare("Pod", "invalid"),
+    ),
+  });
+  await box.cluster("dev", { resources: [entry("a")] });
+  await box.fails(["reconcile"]);
+  assert.ok(await box.get("serviceaccount", "made"));
+
+  await reconcile(box, [entry("a", { delete: true })]);
+  assert.equal(await box.get("serviceaccount", "made"), null);
+  assert.ok(await box.get("serviceaccount", "theirs"));
+});
