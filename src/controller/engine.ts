@@ -7,6 +7,7 @@ import { isSecret } from "../model/objects.ts";
 import type { Engine } from "../reconcile/ports.ts";
 import type { Reporter } from "../report/events.ts";
 import { type Catalog, hostRefusal } from "./catalog.ts";
+import { withoutChartSchemas } from "./chart_guard.ts";
 import { type DefinitionsOptions, ObjectDefinitions } from "./definitions.ts";
 import { JobExecutor } from "./jobs/executor.ts";
 import type { Jobs } from "./jobs/jobs.ts";
@@ -73,7 +74,7 @@ export async function clusterEngine(
       const isHost = hostTokens.some((token) => kubeconfig.text.includes(token));
       return isHost && catalog.isTenant ? withSecretsOnlyOf(namespace, connection) : connection;
     },
-    registry,
+    registry: catalog.isTenant ? withoutChartSchemas(registry) : registry,
     settings: {
       // The finalizer keeps a definition for as long as its cluster, so none is ever missing.
       strictDelete: false,

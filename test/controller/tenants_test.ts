@@ -126,6 +126,51 @@ Deno.test("a tenant reads none of the controller's files or variables, nor other
   assert(await box.get("configmap", "canary"));
 });
 
+Deno.test("the schema of a tenant's chart, or of its subchart, reads no file", async () => {
+  await using hub = await openHub();
+  const { box } = hub;
+  await fileCloud(hub);
+  const org = await hub.namespace();
+  const chart = (name: string, at: string): Record<string, string | object> => ({
+    [`${at}/Chart.yaml`]: { apiVersion: "v2", name, version: "1.0.0" },
+    [`${at}/templates/map.yaml`]: configMap(name),
+    [`${at}/values.schema.json`]: JSON.stringify({ $ref: `file://${box.path("canary.json")}` }),
+  });
+  await box.write({ "canary.json": `{"required": ["canary-text"]}`, ...chart("packed", "packed") });
+  await box.run("helm", ["package", "packed"]);
+  const archive = await Deno.readFile(box.path("packed-1.0.0.tgz"));
+  const entries = { packed: [{ name: "packed", version: "1.0.0", urls: ["packed.tgz"] }] };
+  await using server = Deno.serve(
+    { hostname: "127.0.0.1", port: 0, onListen: () => {} },
+    ({ url }) =>
+      url.endsWith(".tgz") ? new Response(archive) : Response.json({ apiVersion: "v1", entries }),
+  );
+  const git = await hub.publish("charts", {
+    ...chart("parent", "parent"),
+    ...chart("sub", "parent/charts/sub"),
+  });
+  const repo = `http://127.0.0.1:${server.addr.port}`;
+  const resources = [
+    { name: "packed", helm: { chart: "packed", repo, version: "1.0.0" } },
+    { name: "parent", helm: { chart: `${git}//parent` } },
+  ];
+  await hub.start();
+
+  await hub.define("trusted", { driver, resources });
+  await hub.until("trusted", "ReconcileFailed", /canary-text/);
+  await hub.patch("trusted", { spec: { pause: true } });
+  await hub.define(`${org}/dev`, { driver, resources });
+  await hub.ready(`${org}/dev`);
+  for (const name of ["packed", "parent", "sub"]) assert(await box.get("configmap", name));
+  await hub.patch(`${org}/dev`, {
+    spec: {
+      resources: resources.map((one) => ({ ...one, helm: { ...one.helm, values: { a: "b" } } })),
+    },
+  });
+  await hub.ready(`${org}/dev`);
+  assert.doesNotMatch((await hub.events(`${org}/dev`)).join(), /canary-text/);
+});
+
 Deno.test("a kubeconfig reads no file and runs only the commands that are allowed", async () => {
   await using hub = await openHub();
   const { box, plane } = hub;
