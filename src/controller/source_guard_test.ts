@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
+import { formatProblem } from "../report/problem.ts";
 import { temporaryDirectory } from "../system/files.ts";
+import { problemOf } from "./patience.ts";
 import { confineDirectory } from "./source_guard.ts";
 
 const dependency = (path: string): string =>
@@ -30,6 +32,14 @@ const CASES: Record<string, [files: Record<string, string>, allowed: boolean]> =
     "app/Chart.yaml": dependency("../library"),
     "library/file": "->../../../canary/file",
   }, false],
+  "a base that only kustomize's line breaks take out of a comment": [{
+    "app/kustomization.yaml": "namePrefix: a #\u2028resources: [../../../canary]",
+  }, false],
+  "a linked dependency whose own is outside as seen from the link": [{
+    "app/Chart.yaml": dependency("../link"),
+    "link": "->deep/down/library",
+    "deep/down/library/Chart.yaml": dependency("../../../canary"),
+  }, false],
 };
 
 for (const [name, [files, allowed]] of Object.entries(CASES)) {
@@ -43,6 +53,8 @@ for (const [name, [files, allowed]] of Object.entries(CASES)) {
       else await Deno.writeTextFile(path, content);
     }
     const checked = confineDirectory(join(repository, "app"), join(top.path, "cache"));
-    await (allowed ? checked : assert.rejects(checked, /outside its git repository/));
+    const isRefusal = (error: unknown): boolean =>
+      /outside its git repository/.test(formatProblem(problemOf(error)));
+    await (allowed ? checked : assert.rejects(checked, isRefusal));
   });
 }
