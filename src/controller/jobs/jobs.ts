@@ -41,9 +41,10 @@ export class Jobs {
     await Promise.all(
       secrets.map((name, at) => post("Secret", secretManifest(name, job, payload[at]!))),
     );
-    this.term.throwIfAborted();
     const path = pathOf("Job", this.#namespace, plan.name);
-    return await this.client.request<Job>("PATCH", path, { body: { spec: { suspend: false } } });
+    const body = { spec: { suspend: false } };
+    // After a lost reply the script may be running, and to give up would lose its outputs.
+    return await patiently(this.term, () => this.client.request<Job>("PATCH", path, { body }));
   }
 
   async podOf({ metadata }: Job): Promise<Pod | undefined> {

@@ -13,6 +13,8 @@ export const PRIVATE = "/hyve/private";
 export const WORK = "/hyve/work";
 
 const MODULE = `${WORK}/module`;
+/** Where scripts start. It is empty. */
+const REPOSITORY = `${WORK}/repository`;
 /** A Secret holds 1 MiB. */
 const SECRET_BYTES = 900_000;
 const MOST_BYTES = 8 << 20;
@@ -99,8 +101,9 @@ function environment(script: Script, variables: Variables, store: Store): string
     ...script.env,
     ...Object.fromEntries(files.map(([name]) => [name, `${PRIVATE}/${name}`])),
     ...(script.module && { HYVE_MODULE_DIR: MODULE }),
+    ...("HYVE_REPOSITORY_PATH" in script.env && { HYVE_REPOSITORY_PATH: REPOSITORY }),
   };
-  const directory = quote(posix.resolve(`${WORK}/repository`, script.workingDirectory ?? "."));
+  const directory = quote(posix.resolve(REPOSITORY, script.workingDirectory ?? "."));
   return [
     ...files.map(([name, text]) =>
       `(umask 077; ${store.write(`${PRIVATE}/${name}`, Buffer.from(text))})`
