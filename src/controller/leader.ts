@@ -89,6 +89,8 @@ export class Leader {
       this.#memos.get(key)?.posted.clear();
       this.#queue.add(key, "urgent");
     }
+    // `kubectl replace` drops the finalizer, and a deletion would then leave the cluster behind.
+    if (before && now && hasFinalizer(before) && !hasFinalizer(now)) this.#queue.add(key, "urgent");
     if (standing(before) === standing(now)) return;
     // What it held back may now go on: clusters that need it, or that it kept from being deleted.
     const { name, namespace } = (now ?? before)!.metadata;
@@ -117,6 +119,7 @@ export class Leader {
     const [namespace, name] = key.split("/");
     const memo: Memo = this.#memos.get(key) ?? { streak: 0, uses: new Set(), posted: new Map() };
     this.#memos.set(key, memo);
+    const startedAt = Date.now();
     let object: CustomObject | undefined;
     let outcome: Outcome = "failed";
     try {
@@ -137,7 +140,9 @@ export class Leader {
     }
     memo.streak = outcome === memo.outcome ? memo.streak + 1 : 1;
     memo.outcome = outcome;
-    const expiresInMs = Date.parse(String(object?.spec?.expiresAt)) - Date.now();
+    const expiresAt = Date.parse(String(object?.spec?.expiresAt));
+    // An expiry that came during the cycle has yet to be acted on.
+    const expiresInMs = expiresAt > startedAt ? Math.max(1, expiresAt - Date.now()) : 0;
     const { intervalMs } = this.options;
     const delayMs = nextDelay({ outcome, streak: memo.streak, intervalMs, expiresInMs });
     this.#queue.addLater(key, outcome === "waiting" ? "urgent" : "routine", delayMs);

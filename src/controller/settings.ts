@@ -15,6 +15,7 @@ import { withCondition } from "./conditions.ts";
 import type { Host } from "./host.ts";
 import { LiveObject } from "./live_object.ts";
 import { CONFIG_NAME } from "./names.ts";
+import { inClusterTerms } from "./overrides.ts";
 import { problemOf } from "./patience.ts";
 import { dropPinsIfAsked, fetchPinned, wantsUpdate } from "./pins.ts";
 import { asDocument, type CustomObject, type HyveConfig, hyveConfigSchema } from "./schemas.ts";
@@ -85,8 +86,10 @@ export class SettingsLoader {
       await report(true, "Loaded", `Plugins: ${config.plugins.join(", ") || "none"}`);
       return { config, registry };
     } catch (error) {
-      emit({ type: "error", ...problemOf(error) });
-      await report(false, "Invalid", formatProblem(problemOf(error)));
+      const { hint, ...cause } = problemOf(error);
+      const problem = { ...cause, hint: hint && inClusterTerms(hint) };
+      emit({ type: "error", ...problem });
+      await report(false, "Invalid", formatProblem(problem));
       // The details are for whoever may read the HyveConfig.
       throw new HyveError("The controller's HyveConfig is faulty", {
         hint: `Its Ready condition, in the namespace ${host.namespace}, says why.`,

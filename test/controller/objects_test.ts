@@ -125,6 +125,24 @@ Deno.test("a cluster is deleted when it expires, and the primary is only unregis
   assert(await hub.box.get("configmap", "on-host"));
 });
 
+Deno.test("an expiry during a cycle, or a dropped finalizer, does not wait for the resync", async () => {
+  await using hub = await openHub();
+  const cloud = await fileCloud(hub);
+  await hub.start(["--interval", "24h"]);
+  await hub.define("dev", { driver });
+  await hub.ready("dev");
+  await hub.patch("dev", { metadata: { finalizers: null } });
+  await eventually(async () => (await hub.get("dev")).metadata.finalizers);
+
+  await cloud.set("status.hold");
+  const expiry = Date.now() + 1500;
+  await hub.patch("dev", { spec: { expiresAt: new Date(expiry).toISOString() } });
+  await eventually(() => Date.now() > expiry);
+  await cloud.unset("status.hold");
+  await hub.gone("dev");
+  assert.equal(await cloud.count("delete dev"), 1);
+});
+
 Deno.test("what cannot be used is reported on its object, and nothing is done with it", async () => {
   await using hub = await openHub();
   const cloud = await fileCloud(hub);
@@ -160,6 +178,7 @@ Deno.test("what cannot be used is reported on its object, and nothing is done wi
 
   const verdict = await hub.configure({ plugins: ["./absent.ts"] });
   assert.match(`${verdict.reason} ${verdict.message}`, /^Invalid Cannot load plugin .\/absent.ts/);
+  assert.match(verdict.message, /Correct "plugins" in the HyveConfig/);
   await hub.until("hookless", "ReconcileFailed", /HyveConfig is faulty/);
 });
 
