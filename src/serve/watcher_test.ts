@@ -25,7 +25,7 @@ async function watched() {
 
 Deno.test("only the files that can change a run's result are noticed", async () => {
   await using it = await watched();
-  await it.watcher.reads("file", "../shared/web.json");
+  await it.watcher.reads("file", "../common/web.json");
   await it.watcher.reads("directory", "./modules/cloud");
   const rows = {
     "clusters/dev.yaml": true,
@@ -33,7 +33,7 @@ Deno.test("only the files that can change a run's result are noticed", async () 
     "hyve.lock": true,
     ".env": true,
     "base/kustomization.yaml": true,
-    "../shared/web.json": true,
+    "../common/web.json": true,
     "modules/cloud/status.sh": true,
     "modules/cloud/calls.log": false,
     "modules/cloud/.terraform/state": false,

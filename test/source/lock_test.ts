@@ -163,18 +163,18 @@ Deno.test("a symlink may lead to a file of the repository, and nowhere else", as
   const repository = await gitRepository(box, source);
   await box.write({ "private.txt": "not for modules" });
   const links = {
-    "good/lib.sh": "../shared/lib.sh",
+    "good/lib.sh": "../common/lib.sh",
     "absolute/leak": box.path("private.txt"),
     "relative/leak": `${"../".repeat(30)}${box.path("private.txt")}`,
     "looping/leak": "leak",
     "whole": box.repo,
-    "nested/directory": "../shared",
+    "nested/directory": "../common",
   };
   for (const [path, target] of Object.entries(links)) {
     await Deno.mkdir(join(repository.directory, path, ".."), { recursive: true });
     await Deno.symlink(target, join(repository.directory, path));
   }
-  await repository.commit({ "shared/lib.sh": "shared\n" });
+  await repository.commit({ "common/lib.sh": "shared\n" });
 
   await lock(box, undefined, "//good");
   const sources = sourcesOf(box);

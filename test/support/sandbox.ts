@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { fromRunner, unique } from "./helpers.ts";
+import { unique } from "./helpers.ts";
 import { type ApiRequest, type Plane, sharedPlane } from "./plane.ts";
 import type { Json, RunOptions } from "./process.ts";
 import { Workspace } from "./workspace.ts";
@@ -58,9 +58,9 @@ export class Sandbox extends Workspace {
   }
 
   /** Runs kubectl as someone other than hyve, and gives its standard output. It must succeed. */
-  kubectl(args: string[], options?: RunOptions): Promise<string> {
-    const cache = join(fromRunner("HYVE_TEST_PLANE"), "cache");
-    return this.#asAdministrator("kubectl", args, options, { KUBECACHEDIR: cache });
+  async kubectl(args: string[], options?: RunOptions): Promise<string> {
+    const cache = join((await this.credentials()).plane.directory, "cache");
+    return await this.#asAdministrator("kubectl", args, options, { KUBECACHEDIR: cache });
   }
 
   /** As `kubectl`, for the Helm on PATH. `helm3` is there too. */

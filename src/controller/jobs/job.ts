@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { sha256 } from "../../model/hash.ts";
 import type { Script } from "../../module/executor.ts";
+import { isQuery } from "../../report/events.ts";
 import type { CustomObject, HyveConfig } from "../schemas.ts";
 import { INPUT, PRIVATE, WORK } from "./payload.ts";
 
@@ -9,8 +10,6 @@ export const CONTAINER = "script";
 export const OWNER_LABEL = "hyve.io/cluster-uid";
 export const STEP_LABEL = "hyve.io/step";
 
-/** These change nothing, so one that is left over can simply be stopped. */
-const QUERIES = ["status", "auth", "describe"];
 const HOUR = 3600;
 
 export interface Job {
@@ -31,8 +30,9 @@ export function jobName({ metadata }: CustomObject, step: string, attempt?: stri
   return `${slug(metadata.name, 30)}-${slug(step, 20)}-${suffix.slice(0, 10)}`;
 }
 
-export function isQuery({ metadata }: Job): boolean {
-  return QUERIES.includes(metadata.labels?.[STEP_LABEL] ?? "");
+/** It changes nothing, so one that is left over can simply be stopped. */
+export function onlyAsks({ metadata }: Job): boolean {
+  return isQuery({ step: metadata.labels?.[STEP_LABEL] ?? "" });
 }
 
 export function isFinished({ status }: Job): boolean {

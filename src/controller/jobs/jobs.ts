@@ -6,10 +6,10 @@ import { pathOf } from "../names.ts";
 import { backoff, patiently, pause } from "../patience.ts";
 import type { CustomObject } from "../schemas.ts";
 import {
-  isQuery,
   type Job,
   jobManifest,
   type JobPlan,
+  onlyAsks,
   OWNER_LABEL,
   secretManifest,
 } from "./job.ts";
@@ -83,7 +83,7 @@ export class Jobs {
     const { items } = await this.client.list<Job>(pathOf("Job", this.#namespace), { query });
     const atWork: Job[] = [];
     for (const job of items.filter(({ metadata }) => metadata.name !== keep)) {
-      if (!isQuery(job) && await this.#isRunning(job)) atWork.push(job);
+      if (!onlyAsks(job) && await this.#isRunning(job)) atWork.push(job);
       else await this.remove(job);
     }
     return atWork;
