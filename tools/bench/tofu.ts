@@ -17,8 +17,13 @@ export async function tofu(box: Sandbox): Promise<Contender> {
   ]);
   const byName = (names: string[], resource: (name: string) => object): object =>
     Object.fromEntries(names.map((name) => [name, resource(name)]));
+  // The providers are filed under the registry that published them, which is not OpenTofu's default.
+  const plugins = join(prefix, "plugins");
+  const [registry] = Deno.readDirSync(plugins);
+  const source = (name: string): object => ({ source: `${registry?.name}/hashicorp/${name}` });
   await box.write({
     "main.tf.json": JSON.stringify({
+      terraform: { required_providers: byName(["kubernetes", "helm"], source) },
       provider: { kubernetes: access, helm: { kubernetes: access } },
       resource: {
         kubernetes_manifest: Object.fromEntries(manifests),
@@ -35,7 +40,7 @@ export async function tofu(box: Sandbox): Promise<Contender> {
   });
   box.env.CHECKPOINT_DISABLE = "1";
   const program = join(prefix, "bin/tofu");
-  await box.run(program, ["init", `-plugin-dir=${join(prefix, "plugins")}`]);
+  await box.run(program, ["init", `-plugin-dir=${plugins}`]);
   await box.run(program, ["apply", "-auto-approve"]);
   await untilQuiet(box);
   const command = [program, "plan", "-detailed-exitcode"];
