@@ -1,18 +1,9 @@
 import assert from "node:assert/strict";
 import { reconcile } from "../../src/reconcile/fleet.ts";
-import { workflow } from "../lifecycle/hooks.ts";
+import { HOOKS, workflow } from "../lifecycle/hooks.ts";
 import { InProcess } from "../support/in_process.ts";
 import { configMap, type Sandbox, sandbox, unique } from "../support/mod.ts";
 import { type Fault, Gate, World } from "./world.ts";
-
-const HOOKS = [
-  "beforeCreate",
-  "onCreate",
-  "afterCreate",
-  "preReconcile",
-  "onDelete",
-  "afterDelete",
-];
 
 const files = (name: string, rest = {}) => ({ name, source: `./${name}.yaml`, ...rest });
 const record = (host: string, rest = {}) => ({

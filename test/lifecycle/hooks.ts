@@ -1,6 +1,7 @@
 import type { FakeCloud, Sandbox } from "../support/mod.ts";
 
-const HOOKS = [
+/** In the order of a cluster's life. */
+export const HOOKS = [
   "beforeCreate",
   "onCreate",
   "afterCreate",
