@@ -122,20 +122,3 @@ export async function recordCommands(
     return text;
   };
 }
-
-/** A CRD for the kind `Widget`, whose spec has these string fields. */
-export function widgetCrd(group: string, fields: string[] = ["size"]): object {
-  const properties = Object.fromEntries(fields.map((field) => [field, { type: "string" }]));
-  const openAPIV3Schema = { type: "object", properties: { spec: { type: "object", properties } } };
-  return {
-    apiVersion: "apiextensions.k8s.io/v1",
-    kind: "CustomResourceDefinition",
-    metadata: { name: `widgets.${group}` },
-    spec: {
-      group,
-      scope: "Namespaced",
-      names: { kind: "Widget", plural: "widgets" },
-      versions: [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema } }],
-    },
-  };
-}

@@ -1,6 +1,6 @@
 // Charts and clusters that are less plain than one ConfigMap in an existing namespace.
 import assert from "node:assert/strict";
-import { freePort, sandbox, unique } from "../support/mod.ts";
+import { freePort, sandbox, unique, widgetCrd } from "../support/mod.ts";
 import {
   assertSettled,
   core,
@@ -10,7 +10,6 @@ import {
   revisions,
   SETTINGS,
   settings,
-  widgetCrd,
   writeChart,
 } from "./charts.ts";
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { type Json, sandbox, unique } from "../support/mod.ts";
+import { type Json, sandbox, unique, widgetCrd } from "../support/mod.ts";
 import {
   assertSettled,
   core,
@@ -10,7 +10,6 @@ import {
   revisions,
   SETTINGS,
   settings,
-  widgetCrd,
   writeChart,
 } from "./charts.ts";
 

@@ -1,6 +1,6 @@
 // Releases among other entries: what they bring for those, and objects that change hands.
 import assert from "node:assert/strict";
-import { configMap, type Sandbox, sandbox, unique } from "../support/mod.ts";
+import { configMap, type Sandbox, sandbox, unique, widgetCrd } from "../support/mod.ts";
 import {
   assertSettled,
   core,
@@ -10,7 +10,6 @@ import {
   revisions,
   SETTINGS,
   settings,
-  widgetCrd,
   writeChart,
 } from "./charts.ts";
 

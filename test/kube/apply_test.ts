@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { type Json, sandbox, unique } from "../support/mod.ts";
+import { type Json, sandbox, unique, widgetCrd } from "../support/mod.ts";
 import {
   assertSettled,
   core,
@@ -11,7 +11,6 @@ import {
   manifest,
   pathOf,
   planned,
-  widgetCrd,
 } from "./support.ts";
 
 const RBAC = "rbac.authorization.k8s.io/v1";

@@ -54,29 +54,6 @@ export function job(name: string, image = "app:1", spec: object = {}): Json {
   return { apiVersion: "batch/v1", kind: "Job", metadata: { name }, spec: { template, ...spec } };
 }
 
-/** The CRD of kind Widget, whose spec has these fields, all strings. */
-export function widgetCrd(group: string, fields = ["size"], versions = ["v1"]): Json {
-  const properties = Object.fromEntries(fields.map((field) => [field, { type: "string" }]));
-  const status = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
-  const schema = { type: "object", properties: { spec: { type: "object", properties }, status } };
-  return {
-    apiVersion: "apiextensions.k8s.io/v1",
-    kind: "CustomResourceDefinition",
-    metadata: { name: `widgets.${group}` },
-    spec: {
-      group,
-      scope: "Namespaced",
-      names: { kind: "Widget", plural: "widgets" },
-      versions: versions.map((name, index) => ({
-        name,
-        served: true,
-        storage: index === 0,
-        schema: { openAPIV3Schema: schema },
-      })),
-    },
-  };
-}
-
 export function manifest(...objects: object[]): string {
   return objects.map((object) => `${JSON.stringify(object)}\n`).join("---\n");
 }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stringify } from "yaml";
+import type { Json } from "./process.ts";
 
 /** The root of this checkout. */
 export const PROJECT = resolve(import.meta.dirname!, "../..");
@@ -28,6 +29,29 @@ export function freePort(): number {
 export function configMap(name: string, data: Record<string, string> = {}): string {
   const object = { apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data };
   return stringify(object, { version: "1.1" });
+}
+
+/** The CRD of kind Widget, whose spec has these fields, all strings. */
+export function widgetCrd(group: string, fields = ["size"], versions = ["v1"]): Json {
+  const properties = Object.fromEntries(fields.map((field) => [field, { type: "string" }]));
+  const status = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
+  const schema = { type: "object", properties: { spec: { type: "object", properties }, status } };
+  return {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: `widgets.${group}` },
+    spec: {
+      group,
+      scope: "Namespaced",
+      names: { kind: "Widget", plural: "widgets" },
+      versions: versions.map((name, index) => ({
+        name,
+        served: true,
+        storage: index === 0,
+        schema: { openAPIV3Schema: schema },
+      })),
+    },
+  };
 }
 
 /**

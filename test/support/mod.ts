@@ -24,7 +24,7 @@
  * - `fakeCloud(box)` (fake_cloud.ts) is a shell module whose clusters are files.
  */
 export { type FakeCloud, fakeCloud } from "./fake_cloud.ts";
-export { configMap, eventually, freePort, PROJECT, unique } from "./helpers.ts";
+export { configMap, eventually, freePort, PROJECT, unique, widgetCrd } from "./helpers.ts";
 export { type ApiRequest, type Plane, sharedPlane, startPlane } from "./plane.ts";
 export type { Json, Result, Running, RunOptions } from "./process.ts";
 export { type Sandbox, sandbox } from "./sandbox.ts";
