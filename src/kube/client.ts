@@ -16,7 +16,6 @@ const BRIEF_PATIENCE_MS = 15_000;
 
 export const APPLY_PATCH = "application/apply-patch+yaml";
 export const MERGE_PATCH = "application/merge-patch+json";
-export const JSON_PATCH = "application/json-patch+json";
 
 export interface ClientOptions extends ProxyOptions {
   /** Gets the server's warnings, and what a retry is waiting for. */

@@ -1,6 +1,6 @@
 import { formatDuration } from "../model/duration.ts";
 import { attempt, HyveError } from "../model/errors.ts";
-import { describeObject, isCrd, isNamespace, refOf } from "../model/objects.ts";
+import { describeObject, isContainer, isCrd, isNamespace, refOf } from "../model/objects.ts";
 import type { KubeObject, ObjectRef } from "../plugin/mod.ts";
 import { ApiError, hasCode } from "./api_error.ts";
 import { at, listAt } from "./json.ts";
@@ -74,7 +74,7 @@ export function heldBy(live: KubeObject): string {
 
 function stuck(live: KubeObject, timeoutMs: number): HyveError {
   // These name what is left inside a Namespace or of a CRD, and the finalizers of that.
-  const detail = listAt(isNamespace(live) || isCrd(live) ? live : {}, "status", "conditions")
+  const detail = listAt(isContainer(live) ? live : {}, "status", "conditions")
     .filter((item) => at(item, "status") === "True")
     .filter((item) => /Remaining|Failure|Terminating/.test(String(at(item, "type"))))
     .map((item) => at(item, "message")).join("\n");

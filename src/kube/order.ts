@@ -1,4 +1,4 @@
-import { groupOf, isCrd, isNamespace, isSecret } from "../model/objects.ts";
+import { groupOf, isContainer, isSecret } from "../model/objects.ts";
 import type { KubeObject } from "../plugin/mod.ts";
 
 /** What pods mount, run as or are admitted by, and what bindings refer to. */
@@ -40,7 +40,7 @@ export function stages(objects: readonly KubeObject[]): KubeObject[][] {
 }
 
 function rank(object: KubeObject): number {
-  if (isNamespace(object) || isCrd(object)) return FOUNDATION;
+  if (isContainer(object)) return FOUNDATION;
   const group = groupOf(object.apiVersion);
   // Last, or a webhook whose server is not up yet would block its own installation.
   if (group === "admissionregistration.k8s.io") return ADMISSION;

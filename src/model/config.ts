@@ -1,6 +1,11 @@
 /** Environment variables by name. */
 export type Variables = Readonly<Record<string, string>>;
 
+/** A name such as `constructor` is unset, not what every object inherits. */
+export function variableOf(variables: Variables, name: string): string | undefined {
+  return Object.hasOwn(variables, name) ? variables[name] : undefined;
+}
+
 /** `timeouts` of hyve.yaml, in milliseconds. */
 export interface Timeouts {
   /** create, delete, scale, and a workflow step that sets none. */

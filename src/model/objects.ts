@@ -35,6 +35,11 @@ export function isCrd({ apiVersion, kind }: Typed): boolean {
   return kind === "CustomResourceDefinition" && groupOf(apiVersion) === "apiextensions.k8s.io";
 }
 
+/** Other objects cannot exist before it, and go when it does. */
+export function isContainer(type: Typed): boolean {
+  return isNamespace(type) || isCrd(type);
+}
+
 /** Of a kind that a CRD probably defines, to judge by its group alone. */
 export function isCustom({ apiVersion }: Typed): boolean {
   const group = groupOf(apiVersion);

@@ -1,3 +1,4 @@
+import { variableOf } from "../model/config.ts";
 import type { Cluster } from "../model/cluster.ts";
 import { explain, HyveError } from "../model/errors.ts";
 import { checkCommand, within } from "../plugin/calls.ts";
@@ -103,8 +104,7 @@ function contextFor(
   { outputs, mgmtKubeconfig, reporter, signal }: OperationCall,
   { executor, timeouts, variables }: DriverHost,
 ): ModuleContext {
-  const variable = (name: string): string | undefined =>
-    Object.hasOwn(variables, name) ? variables[name] : undefined;
+  const variable = (name: string): string | undefined => variableOf(variables, name);
   return {
     name: cluster.name,
     region: cluster.region,

@@ -3,6 +3,7 @@ import { join, resolve } from "node:path";
 import { expand } from "../input/expand.ts";
 import { parseObjects, parseYaml } from "../input/manifests.ts";
 import type { CompareOptions } from "../kube/contract.ts";
+import { variableOf } from "../model/config.ts";
 import type { ResourceEntry } from "../model/cluster.ts";
 import { HyveError } from "../model/errors.ts";
 import { secretValues } from "../model/objects.ts";
@@ -148,8 +149,7 @@ function contextFor(subject: Called<Subject>, link: ReadLink): Context {
   const { cluster: { name, region, params }, reporter, run } = link.site;
   const { variables } = run.planner.environment;
   const { name: resource, signal } = subject;
-  const variable = (key: string): string | undefined =>
-    Object.hasOwn(variables, key) ? variables[key] : undefined;
+  const variable = (key: string): string | undefined => variableOf(variables, key);
   return {
     name: resource,
     cluster: { name, region, params: { ...params } },

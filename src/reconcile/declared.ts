@@ -1,6 +1,14 @@
 import { HyveError } from "../model/errors.ts";
 import { canonicalJson } from "../model/hash.ts";
-import { describeObject, groupOf, identity, isCrd, isNamespace, refOf } from "../model/objects.ts";
+import {
+  describeObject,
+  groupOf,
+  identity,
+  isContainer,
+  isCrd,
+  isNamespace,
+  refOf,
+} from "../model/objects.ts";
 import type { Holding } from "../model/state.ts";
 import type { KubeObject, ObjectRef } from "../plugin/mod.ts";
 import type { Observation } from "./observe.ts";
@@ -48,7 +56,7 @@ export class Declared {
 
   /** A declared object that would go with this Namespace or CRD. */
   inside(container: ObjectRef, crdKind?: string): { entry: string; ref: ObjectRef } | undefined {
-    if (!isNamespace(container) && !isCrd(container)) return undefined;
+    if (!isContainer(container)) return undefined;
     return this.#objects.values()
       .map(({ entry, object }) => ({ entry, ref: refOf(object) }))
       .find(({ ref }) => contains(container, ref, crdKind));

@@ -4,9 +4,8 @@ import {
   describeObject,
   FIELD_MANAGER,
   identity,
-  isCrd,
+  isContainer,
   isCustom,
-  isNamespace,
   isRecord,
   refOf,
 } from "../model/objects.ts";
@@ -143,7 +142,7 @@ export function crdKindOf({ spec }: KubeObject): string | undefined {
  * that use it, and a Namespace or CRD takes the rest with it.
  */
 export function deletionRank(ref: ObjectRef): number {
-  if (isNamespace(ref) || isCrd(ref)) return 4;
+  if (isContainer(ref)) return 4;
   if (ref.apiVersion === "v1" && ref.kind === "PersistentVolume") return 3;
   if (ref.apiVersion === "v1" && ref.kind === "PersistentVolumeClaim") return 2;
   return isCustom(ref) ? 0 : 1;

@@ -1,7 +1,7 @@
 import type { Kubeconfig } from "../kube/contract.ts";
 import type { ResourceEntry } from "../model/cluster.ts";
 import { attempt, explain, forResource, Interrupted } from "../model/errors.ts";
-import { describeObject, isCrd, isNamespace } from "../model/objects.ts";
+import { describeObject, isContainer, isCrd } from "../model/objects.ts";
 import type { KubeObject, ObjectRef } from "../plugin/mod.ts";
 import { scoped } from "../report/events.ts";
 import type { Surroundings } from "./context.ts";
@@ -189,8 +189,4 @@ class ResourceLoop {
     const declared = [...this.#crds, ...released.filter(isCrd)];
     return { declared, expected, verifyCreates: this.effects.dryRun };
   }
-}
-
-function isContainer(object: KubeObject): boolean {
-  return isNamespace(object) || isCrd(object);
 }

@@ -1,4 +1,4 @@
-import type { Variables } from "../model/config.ts";
+import { variableOf, type Variables } from "../model/config.ts";
 
 const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}|\$([A-Za-z_]\w*)/g;
 
@@ -10,7 +10,7 @@ export function interpolate(text: string, variables: Variables): string {
   return text.replace(REFERENCE, (match, braced?: string, fallback?: string, bare?: string) => {
     const name = braced ?? bare;
     if (name === undefined) return "${";
-    const value = Object.hasOwn(variables, name) ? variables[name] : undefined;
+    const value = variableOf(variables, name);
     return bare ? value ?? match : value || (fallback ?? "");
   });
 }

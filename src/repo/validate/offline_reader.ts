@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expand } from "../../input/expand.ts";
 import { parseObjects, parseYaml } from "../../input/manifests.ts";
 import { SourceText } from "../../input/source_text.ts";
+import { variableOf } from "../../model/config.ts";
 import { NAMED_RESOURCE_PREFIX, type ResourceEntry } from "../../model/cluster.ts";
 import { HyveError } from "../../model/errors.ts";
 import { secretValues } from "../../model/objects.ts";
@@ -44,8 +45,7 @@ export function offlineReader(repository: Repository, use: OfflineUse): Reader {
     localReads++;
     return await read().finally(() => localReads--);
   };
-  const variable = (name: string): string | undefined =>
-    Object.hasOwn(variables, name) ? variables[name] : undefined;
+  const variable = (name: string): string | undefined => variableOf(variables, name);
 
   return {
     name: entry.name,
