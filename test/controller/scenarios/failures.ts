@@ -62,7 +62,7 @@ export async function failures({ hub, cloud, guest }: Rig): Promise<void> {
       message: /did not finish within 12s/,
     },
     killed: {
-      files: { "status.sh": `${cloud.command("status")}; kill -s KILL -- -1; sleep 600` },
+      files: { "status.sh": `${cloud.command("status")}; kill -s KILL 0; sleep 600` },
       reason: "PodFailed",
       message: /The pod killed-status-\S+ ended before status did: exit status 137/,
     },
