@@ -49,7 +49,11 @@ export function register(program: Command, cli: Cli): void {
 function runCommand(program: Command, name: string) {
   return program.command(name)
     .argument("[clusters...]", "only these clusters")
-    .option("-l, --selector <labels>", "only the clusters whose labels match, such as env=prod")
+    .option(
+      "-l, --selector <labels>",
+      "only the clusters whose labels match, such as env=prod",
+      allOf,
+    )
     .option("--concurrency <n>", "clusters at a time (default: hyve.yaml's, else 8)", positive)
     .option("--max-failures <n>", "start no further cluster after this many have failed", positive)
     .option("--detailed-exitcode", "exit with 2 when there are changes")
@@ -58,6 +62,11 @@ function runCommand(program: Command, name: string) {
     .option("--accept-create", "take an ACTIVE cluster whose create did not finish as complete")
     .option("--recover-helm", "take over a Helm release that another run left pending")
     .option("--allow-delete-all", "let strictDelete act when no definition is left");
+}
+
+/** Keeping only the last selector would reach clusters that an earlier one rules out. */
+function allOf(selector: string, earlier: string | undefined): string {
+  return earlier === undefined ? selector : `${earlier},${selector}`;
 }
 
 function positive(text: string): number {

@@ -62,7 +62,8 @@ async function applyOne(
     try {
       const reply = await write(session, resource, intent, live, options.timeoutMs);
       session.live.wrote(resource, reply);
-      session.memory.remember(intent, reply);
+      // A check is an update, which the server may admit differently from a create.
+      if (live) session.memory.remember(intent, reply);
       return reply;
     } catch (error) {
       if (!hasCode(error, 409) || !await backoff.pause(CONFLICT_MS)) throw error;

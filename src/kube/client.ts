@@ -31,6 +31,8 @@ export interface RequestOptions {
   accept?: string;
   /** How long a busy server or a silent webhook is retried. */
   patienceMs?: number;
+  /** Wait only for a server that asks us to slow down. */
+  hurried?: boolean;
 }
 
 export interface Page<T> {
@@ -218,6 +220,7 @@ export class KubeClient implements AsyncDisposable {
           triedTwice = true;
           continue;
         }
+        if (options.hurried && askedMs === undefined && !hasCode(error, 429)) throw error;
         const patienceMs = options.patienceMs ??
           Math.min(this.options.timeoutMs, askedMs === undefined ? BRIEF_PATIENCE_MS : Infinity);
         if (patienceMs > 0) this.#announce(subject, patienceMs);

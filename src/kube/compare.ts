@@ -166,7 +166,7 @@ async function excuse(check: Check, error: ApiError): Promise<string | undefined
 }
 
 function dryRun({ session, resource, options }: Check, body: KubeObject): Promise<KubeObject> {
-  return serverSideApply(session, resource, body, { dryRun: "All", timeoutMs: options.timeoutMs });
+  return serverSideApply(session, resource, body, { ...options, dryRun: "All" });
 }
 
 /** A client-side apply owns the server's defaults too. They come back, so they are no change. */
@@ -176,6 +176,7 @@ async function withDefaults(check: Check, body: KubeObject): Promise<KubeObject>
       query: { fieldManager: FIELD_MANAGER, dryRun: "All" },
       body,
       patienceMs: check.options.timeoutMs,
+      hurried: check.options.hurried,
     });
   } catch (error) {
     if (hasCode(error, 403, 405)) return body;

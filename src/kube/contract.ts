@@ -70,6 +70,8 @@ export interface CompareOptions {
   foreign: boolean;
   /** How long a webhook that is not yet answering is retried. */
   timeoutMs: number;
+  /** Wait only for a server that asks us to slow down. */
+  hurried?: boolean;
 }
 
 export interface KubeWriter {

@@ -9,7 +9,7 @@ export async function serverSideApply(
   { client, live }: Session,
   resource: Resource,
   body: KubeObject,
-  { dryRun, timeoutMs }: { dryRun?: "All"; timeoutMs: number },
+  { dryRun, timeoutMs, hurried }: { dryRun?: "All"; timeoutMs: number; hurried?: boolean },
 ): Promise<KubeObject> {
   const path = objectPath(resource, body.metadata);
   const reply = await client.request("PATCH", path, {
@@ -17,6 +17,7 @@ export async function serverSideApply(
     contentType: APPLY_PATCH,
     body,
     patienceMs: timeoutMs,
+    hurried,
   });
   if (!reply.metadata?.name) throw notKubernetes("PATCH", path);
   return live.seen(reply);

@@ -199,7 +199,10 @@ export interface Reader extends Context {
   parseObjects(text: string, origin: string): KubeObject[];
   /** Reads each document of other YAML text, as kubectl and Helm would. */
   parseYaml(text: string, origin: string): Json[];
-  /** Does `work` once a run, however many clusters and entries of this kind ask for `key`. */
+  /**
+   * Does `work` once a run, however many clusters and entries of this kind ask for `key`. If it
+   * fails, each other cluster tries once for itself.
+   */
   once<T>(key: string, work: () => Promise<T>): Promise<T>;
   /** Runs one of the kind's declared `commands`. */
   run(command: string[], options?: CommandOptions): Promise<CommandResult>;

@@ -72,8 +72,8 @@ export function compareOptions(
   site: Site,
   { expected, verifyCreates, readingAhead }: Surroundings,
 ): Omit<CompareOptions, "foreign"> {
-  const timeoutMs = readingAhead ? 0 : timeoutOf(subject, site);
-  return { ignore: subject.ignore, expected, verifyCreates, timeoutMs };
+  const timeoutMs = timeoutOf(subject, site);
+  return { ignore: subject.ignore, expected, verifyCreates, timeoutMs, hurried: readingAhead };
 }
 
 export function concealSecrets(objects: KubeObject[], site: Site): KubeObject[] {
@@ -111,7 +111,13 @@ export function readerFor(
     directory: (source) => definitions.directory(source, cluster),
     parseObjects: (text, origin) => concealSecrets(parseObjects(text, origin), site),
     parseYaml,
-    once: (name, work) => run.once(`kind ${key} ${name}`, work),
+    async once(name, work) {
+      // A command needs its cluster, and one that is out of reach must not hold the others up.
+      if (commands.length > 0) await link.kubeconfigPath();
+      // The work runs in its first caller's context, so a failure may be that cluster's alone.
+      const forItself = () => run.once(`cluster ${site.name} kind ${key} ${name}`, work);
+      return await run.once(`kind ${key} ${name}`, forItself).catch(forItself);
+    },
     async run(command, options): Promise<CommandResult> {
       checkCommand(command);
       if (!commands.some((words) => words.every((word, at) => command[at] === word))) {
@@ -120,7 +126,7 @@ export function readerFor(
         });
       }
       footprint.readAnything();
-      return await runCommand(command, options, entry, link);
+      return await link.limitCommands(() => runCommand(command, options, entry, link));
     },
   };
 }

@@ -17,7 +17,7 @@ export interface RunSummary {
   outcomes: Map<string, Outcome>;
 }
 
-type Result = Ending | { state: "skipped"; reason: string } | { state: "failed" };
+type Result = Ending | { state: "failed" };
 
 /** Makes the selected clusters equal to their definitions, holding the lock meanwhile. */
 export async function reconcile(engine: Engine, options: RunOptions = {}): Promise<RunSummary> {
@@ -35,7 +35,6 @@ class Fleet {
   readonly #outcomes = new Map<string, Outcome>();
   readonly #changed = new Set<string | undefined>();
   readonly #finished = new Map<Site, Result["state"]>();
-  #failures = 0;
 
   readonly #reporter: Reporter = {
     conceal: (value) => this.planner.reporter.conceal(value),
@@ -68,13 +67,17 @@ class Fleet {
     for (const { cluster, problem } of warnings) emit({ type: "warning", cluster, ...problem });
     for (const [cluster, files] of byName) {
       const problems = files.flatMap((file) => file.problems);
-      await this.#report(cluster, [], () => Promise.resolve(this.#fail({ cluster }, problems)));
+      await this.#report(
+        cluster,
+        [],
+        () => Promise.resolve(this.#fail(run, { cluster }, problems)),
+      );
     }
     await this.#schedule(run, sites);
 
     emit({ type: "run.finished", dryRun, durationMs: Math.round(performance.now() - start) });
     return {
-      failed: this.#failures > 0,
+      failed: run.failed.size > 0,
       changed: this.#changed.size > 0,
       outcomes: this.#outcomes,
     };
@@ -120,15 +123,13 @@ class Fleet {
       return await new Lifecycle(site, this.effectsOf(site)).run();
     } catch (error) {
       const resource = error instanceof ResourceError ? error.resource : undefined;
-      return this.#fail({ cluster: site.name, resource }, problemsOf(error));
+      return this.#fail(site.run, { cluster: site.name, resource }, problemsOf(error));
     }
   }
 
   #reasonToSkip({ cluster, run, reporter }: Site): string | undefined {
     if (this.planner.signal.aborted) return "interrupted";
-    if (this.#failures >= (run.options.maxFailures ?? Infinity)) {
-      return `${this.#failures} cluster(s) have failed (--max-failures)`;
-    }
+    if (run.halted) return run.halted;
     if (cluster.pause) return "paused";
     if (cluster.driver || !cluster.primary || this.planner.executor.hostKubeconfig) {
       return undefined;
@@ -142,9 +143,9 @@ class Fleet {
     return "it has no driver";
   }
 
-  #fail(scope: Scope, problems: readonly Problem[]): Result {
+  #fail(run: Run, scope: Scope & { cluster: string }, problems: readonly Problem[]): Result {
     for (const problem of problems) this.#reporter.emit({ type: "error", ...scope, ...problem });
-    this.#failures++;
+    run.failed.add(scope.cluster);
     return { state: "failed" };
   }
 

@@ -8,9 +8,10 @@ import type { Effects, Provisioning } from "./effects.ts";
 import { Hooks } from "./hooks.ts";
 import * as record from "./record.ts";
 import { reconcileResources } from "./resources.ts";
+import type { Skipped } from "./run.ts";
 import type { Site } from "./site.ts";
 
-export type Ending = { state: "settled" | "gone" } | { state: "waiting"; reason: string };
+export type Ending = { state: "settled" | "gone" } | { state: "waiting"; reason: string } | Skipped;
 
 /** One cycle of one cluster: ask its status, then do what that calls for. */
 export class Lifecycle {
@@ -44,11 +45,12 @@ export class Lifecycle {
 
     switch (decision.action) {
       case "create":
-        return await this.#create();
+        return await site.run.unlessHalted(site, () => this.#create());
       case "converge":
-        return await this.#converge();
+        if (paramsDrift(cluster, site.state) !== "changed") return await this.#converge();
+        return await site.run.unlessHalted(site, () => this.#converge());
       case "delete":
-        return await this.#delete(status);
+        return await site.run.unlessHalted(site, () => this.#delete(status));
       case "unregister":
         return await this.#unregister();
       case "forget":

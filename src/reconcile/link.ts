@@ -1,15 +1,20 @@
 import { join } from "node:path";
+import pLimit from "p-limit";
 import type { Connection, Kubeconfig, KubeReader, KubeWriter } from "../kube/contract.ts";
 import { offlineReader } from "../kube/offline.ts";
 import { HyveError } from "../model/errors.ts";
 import { temporaryDirectory } from "../system/files.ts";
 import type { Site } from "./site.ts";
 
+/** All entries are planned at once, and each Helm takes some 60 MB. */
+const MAX_COMMANDS = 4;
+
 /** The part of a link that planning gets. */
 export type ReadLink = Omit<Link, "writer" | typeof Symbol.asyncDispose>;
 
 /** A cycle's way to its cluster. It connects at first need, and clears up when disposed of. */
 export class Link implements AsyncDisposable {
+  readonly limitCommands: <T>(work: () => Promise<T>) => Promise<T> = pLimit(MAX_COMMANDS);
   readonly #cleanup = new AsyncDisposableStack();
   #connection: Promise<Connection> | undefined;
 

@@ -6,6 +6,11 @@ import { Site } from "./site.ts";
 
 const DEFAULT_CONCURRENCY = 8;
 
+export interface Skipped {
+  state: "skipped";
+  reason: string;
+}
+
 /** What the clusters of one run share. */
 export class Run {
   /** The same instant decides every cluster's expiry. */
@@ -13,6 +18,9 @@ export class Run {
   readonly concurrency: number;
   /** Existing scripts may share temporary files, so they take turns unless the user says not to. */
   readonly inTurn: <T>(work: () => Promise<T>) => Promise<T>;
+  /** The names of the clusters that have failed so far. */
+  readonly failed: Set<string> = new Set();
+  readonly #provisioning: <T>(work: () => Promise<T>) => Promise<T>;
   readonly #clusters: Map<string, Cluster>;
   readonly #sites = new Map<Cluster, Site>();
   /** Clusters that have a state and no definition. */
@@ -27,6 +35,7 @@ export class Run {
     const chosen = options.concurrency ?? planner.settings.concurrency;
     this.concurrency = chosen ?? DEFAULT_CONCURRENCY;
     this.inTurn = pLimit(chosen ?? 1);
+    this.#provisioning = pLimit(options.maxFailures === undefined ? Infinity : chosen ?? 1);
     this.#clusters = new Map(definitions.clusters.map((cluster) => [cluster.name, cluster]));
     for (const { resources } of definitions.clusters) concealVariables(resources, planner);
   }
@@ -66,6 +75,25 @@ export class Run {
       hint: names.length > 0 && names.length <= 20
         ? `The clusters are: ${names.join(", ")}.`
         : `Check the name against "hyve cluster list".`,
+    });
+  }
+
+  /** Why nothing more may start, once `--max-failures` is reached. */
+  get halted(): string | undefined {
+    if (this.failed.size < (this.options.maxFailures ?? Infinity)) return undefined;
+    return `${this.failed.size} cluster(s) have failed (--max-failures)`;
+  }
+
+  /** A create, delete or scale that waited for its turn is dropped if too many failed meanwhile. */
+  unlessHalted<T>({ name }: Site, work: () => Promise<T>): Promise<T | Skipped> {
+    return this.#provisioning<T | Skipped>(async () => {
+      if (this.halted) return { state: "skipped", reason: this.halted };
+      try {
+        return await work();
+      } catch (error) {
+        this.failed.add(name); // Before the next gets its turn.
+        throw error;
+      }
     });
   }
 

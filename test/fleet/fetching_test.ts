@@ -34,3 +34,38 @@ Deno.test("a chart and a remote file are fetched once, however many clusters use
     " fetch ",
   ]);
 });
+
+Deno.test("a cluster that fails at shared work does not fail those that share it", async () => {
+  await using box = await sandbox();
+  const { kubeconfig, token } = await box.credentials();
+  const kubectl = `${box.env.HYVE_TOOLS}/bin/kubectl`;
+  await box.write({
+    "base/kustomization.yaml": { resources: ["shared.yaml"] },
+    "base/shared.yaml": configMap("shared"),
+    "../expired": (await box.read(kubeconfig)).replace(token, "expired"),
+  });
+  const slowly = `[ "$1" != kustomize ] || sleep 1`;
+  await box.program("kubectl", `${slowly}\nexec ${kubectl} "$@"`);
+  const entry = { name: "base", kustomize: { path: "./base" } };
+  await box.cluster("a", { resources: [entry], params: { path: box.path("../expired") } });
+  await box.cluster("b", { resources: [{ ...entry, timeout: "200ms" }] });
+  await box.cluster("c", { resources: [entry] });
+  const { stdout } = await box.fails(["diff", "--concurrency", "1", "--json"]);
+  const outcomes = stdout.match(/(?<="outcome":")[^"]+/g);
+  assert.deepEqual(outcomes, ["failed", "failed", "changed"]);
+});
+
+Deno.test("few of a cluster's releases are rendered at a time", async () => {
+  await using box = await sandbox();
+  await writeChart(box, "chart");
+  const log = join(box.root, "helms");
+  const helm = `${box.env.HYVE_TOOLS}/bin/helm`;
+  await box.program("helm", `echo + >>${log}; sleep 0.3; echo - >>${log}\nexec ${helm} "$@"`);
+  const resources = [..."abcdefgh"].map((name) => ({ name, helm: { chart: "./chart" } }));
+  await box.cluster("dev", { resources });
+  await box.ok(["diff"]);
+  let running = 0;
+  const counts = (await box.read(log)).trim().split("\n").map((sign) => running += +`${sign}1`);
+  assert.equal(counts.length, 16);
+  assert.ok(Math.max(...counts) <= 4, `${counts}`);
+});

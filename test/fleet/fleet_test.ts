@@ -43,6 +43,8 @@ Deno.test("clusters are selected by name or label, and a selection that matches 
   assert.deepEqual(await visited(cloud), ["a", "c"]);
   await box.ok(["diff", "-l", "env,env!=prod"]);
   assert.deepEqual(await visited(cloud), ["b"]);
+  await box.ok(["diff", "-l", "env", "-l", "env!=prod"]);
+  assert.deepEqual(await visited(cloud), ["b"]);
   assert.match((await box.fails(["reconcile", "a", "d"])).stderr, /No cluster is named "d"/);
   assert.match((await box.fails(["reconcile", "-l", "env=prd"])).stderr, /No cluster matches/);
   assert.match((await box.fails(["reconcile", "--concurrency", "0"])).stderr, /above 0/);
@@ -68,4 +70,21 @@ Deno.test("a failure stops its own cluster, and --max-failures those not yet sta
   assert.match(second.stderr, /\[b\] error: clusters\/b\.yaml:\d+:3: .*delte/);
   assert.match(second.stdout, /^c +changed.*\nd +changed/m);
   assert.deepEqual(await visited(cloud), ["a", "c", "d"]);
+});
+
+Deno.test("--max-failures drops the creates, scales and deletes that wait for their turn", async () => {
+  await using box = await sandbox();
+  const cloud = await fakeCloud(box);
+  const specs = { create: {}, scale: { params: { size: "2" } }, delete: { delete: true } };
+  for (const [operation, spec] of Object.entries(specs)) {
+    for (const name of ["a", "b", "c"]) await cloud.cluster(name, spec);
+    await cloud.calls();
+    await cloud.inject("status", meeting(cloud, `before-${operation}`, 3));
+    await cloud.inject(operation, "exit 1");
+    const { stdout } = await box.fails(["reconcile", "--max-failures", "1"]);
+    assert.equal(stdout.match(/^[abc] +skipped/gm)?.length, 2, stdout);
+    assert.equal((await cloud.calls()).filter((call) => call.startsWith(operation)).length, 1);
+    await cloud.inject(operation, ":");
+    await box.ok(["reconcile"]);
+  }
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { eventually, freePort, type Sandbox, sandbox } from "../support/mod.ts";
+import { eventually, freePort, type Sandbox, sandbox, unique, widgetCrd } from "../support/mod.ts";
 import {
   assertSettled,
   declare,
@@ -79,6 +79,26 @@ helmTest("a chart is fetched once a run, and an exact version only once", async 
   await declareBoth({ version: "^1.0.0", values: { colour: "red" } });
   await assertSettled(box);
   assert.deepEqual(repository.requests.splice(0), ["/index.yaml", "/web-1.0.0.tgz"]);
+});
+
+Deno.test("files of the cache that were cut short are made again", async () => {
+  await using box = await sandbox();
+  await using repository = httpRepository(box);
+  const dependencies = [{ name: "sub", version: "1.0.0" }];
+  await writeChart(box, "../web", undefined, { dependencies });
+  await writeChart(box, "../web/charts/sub", {
+    "crds/a.yaml": widgetCrd(`${unique()}.example.com`),
+  });
+  await box.run("helm", ["package", "../web", "--destination", "../site"]);
+  await box.run("helm", ["repo", "index", "../site"]);
+  await declare(box, { chart: "web", repo: repository.url, version: "1.0.0" });
+  await box.ok(["reconcile"]);
+
+  const cached = Object.keys(await box.snapshot(box.hyveHome))
+    .filter((file) => /kinds\/helm\/(charts|crds)\/./.test(file));
+  assert.equal(cached.length, 2);
+  for (const file of cached) await Deno.truncate(join(box.hyveHome, file), 40);
+  await assertSettled(box);
 });
 
 helmTest("a range, or no version, follows new releases with one upgrade each", async (box) => {

@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { eventually, type Json, sandbox, unique } from "../support/mod.ts";
 import {
   assertSettled,
-  certificate,
   core,
   declare,
   deployment,
   edit,
   live,
+  mutatingWebhook,
   pathOf,
   planned,
 } from "./support.ts";
@@ -111,30 +111,12 @@ Deno.test("what a controller fills into a blank survives a later change", async 
 
 Deno.test("a mutating webhook is waited for, and its changes settle", async () => {
   await using box = await sandbox();
-  const tls = await certificate(box);
   let answering = false;
-  const options = { hostname: "127.0.0.1", port: 0, ...tls, onListen(): void {} };
-  await using server = Deno.serve(options, async (request) => {
-    const { apiVersion, kind, request: { uid } } = await request.json();
-    if (!answering) return new Response("starting", { status: 503 });
-    const patch = btoa(JSON.stringify([
-      { op: "replace", path: "/data/image", value: "mirror/app" },
-      { op: "add", path: "/metadata/annotations", value: { stamp: crypto.randomUUID() } },
-    ]));
-    const response = { uid, allowed: true, patchType: "JSONPatch", patch };
-    return Response.json({ apiVersion, kind, response });
-  });
-  await box.api("POST", `${ADMISSION}/mutatingwebhookconfigurations`, {
-    metadata: { name: box.namespace },
-    webhooks: [{
-      name: "mirror.example.com",
-      admissionReviewVersions: ["v1"],
-      sideEffects: "None",
-      clientConfig: { url: `https://127.0.0.1:${server.addr.port}/`, caBundle: btoa(tls.cert) },
-      objectSelector: { matchLabels: { hook: box.namespace } },
-      rules: [{ apiGroups: [""], apiVersions: ["v1"], resources: ["*"], operations: ["*"] }],
-    }],
-  });
+  const patch = () => [
+    { op: "replace", path: "/data/image", value: "mirror/app" },
+    { op: "add", path: "/metadata/annotations", value: { stamp: crypto.randomUUID() } },
+  ];
+  await using _webhook = await mutatingWebhook(box, ["*"], () => answering ? patch() : undefined);
   const labels = { hook: box.namespace };
   const object = core("ConfigMap", "app", { metadata: { labels }, data: { image: "app" } });
   await eventually(() =>
@@ -152,7 +134,6 @@ Deno.test("a mutating webhook is waited for, and its changes settle", async () =
   assert.equal((await run.result).code, 0, run.output);
   assert.equal((await live(box, "ConfigMap", "app")).data.image, "mirror/app");
   await assertSettled(box);
-  await box.api("DELETE", `${ADMISSION}/mutatingwebhookconfigurations/${box.namespace}`);
 });
 
 Deno.test("a diff shows what a create declares, and no address that a dry run invents", async () => {

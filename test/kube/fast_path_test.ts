@@ -3,8 +3,18 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { connect } from "../../src/kube/connect.ts";
 import type { KubeObject } from "../../src/plugin/mod.ts";
-import { type ApiRequest, type Sandbox, sandbox } from "../support/mod.ts";
-import { core, declare, edit, live, manifest, pathOf, planned, useAccess } from "./support.ts";
+import { type ApiRequest, eventually, type Sandbox, sandbox } from "../support/mod.ts";
+import {
+  core,
+  declare,
+  edit,
+  live,
+  manifest,
+  mutatingWebhook,
+  pathOf,
+  planned,
+  useAccess,
+} from "./support.ts";
 
 const names = (count: number, prefix = "app"): string[] =>
   Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
@@ -15,6 +25,11 @@ async function requestsOf(box: Sandbox, ...flags: string[]): Promise<ApiRequest[
   const { length } = await box.apiRequests();
   await box.ok(["reconcile", ...flags]);
   return (await box.apiRequests()).slice(length).filter(({ resource }) => resource);
+}
+
+async function createAndVerify(box: Sandbox): Promise<void> {
+  await box.ok(["reconcile"]);
+  await box.ok(["reconcile"]);
 }
 
 async function memoryFile(box: Sandbox): Promise<string> {
@@ -30,7 +45,7 @@ Deno.test("an unchanged cluster costs one list per kind, until the memory is dou
   const all = names(6);
   for (const name of all) await box.write({ [`${name}.yaml`]: manifest(settings(name)) });
   await box.cluster("dev", { resources: all.map((name) => ({ name, source: `./${name}.yaml` })) });
-  await box.ok(["reconcile"]);
+  await createAndVerify(box);
   assert.deepEqual((await requestsOf(box)).map(({ verb }) => verb), ["list"]);
 
   await edit(box, "ConfigMap", "app-2", { metadata: { labels: { theirs: "1" } } });
@@ -50,7 +65,7 @@ Deno.test("an unchanged cluster costs one list per kind, until the memory is dou
 Deno.test("a Secret is remembered without its values, and a new value is still found", async () => {
   await using box = await sandbox({ env: { TOKEN: "first-value" } });
   await box.cluster("dev", { resources: [{ name: "s", secret: { keys: ["TOKEN"] } }] });
-  await box.ok(["reconcile"]);
+  await createAndVerify(box);
   assert.deepEqual(dryRuns(await requestsOf(box)), []);
   box.env.TOKEN = "second-value";
   assert.deepEqual((await planned(box))[0].fields, [
@@ -60,17 +75,36 @@ Deno.test("a Secret is remembered without its values, and a new value is still f
   assert.equal((await live(box, "Secret", "s")).data.TOKEN, btoa("second-value"));
 });
 
+Deno.test("what the server rewrites only at creation is drift on the fast path too", async () => {
+  await using box = await sandbox();
+  const patch = [{ op: "replace", path: "/data/a", value: "rewritten" }];
+  const object = core("ConfigMap", "app", {
+    metadata: { labels: { hook: box.namespace } },
+    data: { a: "1" },
+  });
+  await using _webhook = await mutatingWebhook(box, ["CREATE"], () => patch);
+  await eventually(async () => {
+    const made = await box.api("POST", `${pathOf(box, "ConfigMap")}?dryRun=All`, object);
+    assert.equal(made.data.a, "rewritten");
+  });
+  await declare(box, [object]);
+  await box.ok(["reconcile"]);
+  const fast = await planned(box);
+  assert.deepEqual(fast.map(({ name }) => name), ["app"]);
+  assert.deepEqual(fast, await planned(box, "--no-cache"));
+});
+
 Deno.test("in a crowded namespace, objects are read by name after one small page", async () => {
   await using box = await sandbox();
   for (const name of names(140, "a-crowd")) {
     await box.api("POST", pathOf(box, "ConfigMap"), settings(name));
   }
   await declare(box, names(3).map(settings));
-  await box.ok(["reconcile"]);
+  await createAndVerify(box);
   assert.deepEqual((await requestsOf(box)).map(({ verb }) => verb), ["list", "get", "get", "get"]);
 
   await declare(box, names(12).map(settings));
-  await box.ok(["reconcile"]);
+  await createAndVerify(box);
   assert.deepEqual((await requestsOf(box)).map(({ verb }) => verb), ["list", "list"]);
 });
 

@@ -147,3 +147,39 @@ export function status(code: number, message: string, headers: HeadersInit = {})
   const body = { kind: "Status", apiVersion: "v1", status: "Failure", message, code };
   return Response.json(body, { status: code, headers });
 }
+
+/** Patches the objects labelled `hook: NAMESPACE`. While `patch` gives nothing, it is starting. */
+export async function mutatingWebhook(
+  box: Sandbox,
+  operations: string[],
+  patch: () => object[] | undefined,
+): Promise<AsyncDisposable> {
+  const tls = await certificate(box);
+  const options = { hostname: "127.0.0.1", port: 0, ...tls, onListen(): void {} };
+  const server = Deno.serve(options, async (request) => {
+    const { apiVersion, kind, request: { uid } } = await request.json();
+    const steps = patch();
+    if (!steps) return new Response("starting", { status: 503 });
+    const encoded = btoa(JSON.stringify(steps));
+    const response = { uid, allowed: true, patchType: "JSONPatch", patch: encoded };
+    return Response.json({ apiVersion, kind, response });
+  });
+  const path = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
+  await box.api("POST", path, {
+    metadata: { name: box.namespace },
+    webhooks: [{
+      name: "mirror.example.com",
+      admissionReviewVersions: ["v1"],
+      sideEffects: "None",
+      clientConfig: { url: `https://127.0.0.1:${server.addr.port}/`, caBundle: btoa(tls.cert) },
+      objectSelector: { matchLabels: { hook: box.namespace } },
+      rules: [{ apiGroups: [""], apiVersions: ["v1"], resources: ["*"], operations }],
+    }],
+  });
+  return {
+    async [Symbol.asyncDispose](): Promise<void> {
+      await box.api("DELETE", `${path}/${box.namespace}`);
+      await server.shutdown();
+    },
+  };
+}

@@ -127,6 +127,19 @@ Deno.test("passing faults are retried, and a malformed object is reported at onc
   assert.match((await box.fails(["reconcile"])).stderr, /credentials were not accepted/);
 });
 
+Deno.test("a dry run waits as long as a busy server asks", async () => {
+  await using box = await sandbox();
+  await using front = await gateway(box);
+  const times: number[] = [];
+  front.fault = ({ method }) =>
+    method === "PATCH" && times.push(performance.now()) === 1
+      ? status(429, "slow down", { "retry-after": "1" })
+      : undefined;
+  await declare(box, [settings()]);
+  await box.ok(["diff"]);
+  assert.ok(times[1]! - times[0]! > 990, "Retry-After is honoured");
+});
+
 Deno.test("each of the server's warnings is shown once", async () => {
   await using box = await sandbox();
   await declare(box, ["a", "b", "c"].map((name) => core("Endpoints", name)));

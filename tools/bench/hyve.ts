@@ -6,6 +6,8 @@ import type { Result, Sandbox } from "../../test/support/mod.ts";
 import { type Contender, expectStatus } from "./race.ts";
 import { declare, untilQuiet, type Workload, writeWorkload } from "./workload.ts";
 
+const VERSION_LABEL = "app.kubernetes.io/version";
+
 /** A workload that Hyve has applied. */
 export interface Applied {
   box: Sandbox;
@@ -21,6 +23,7 @@ export async function applyWorkload(box: Sandbox, scale = 1): Promise<Applied> {
   await declare(box, workload);
   await box.ok(["reconcile"]);
   await untilQuiet(box);
+  await box.ok(["reconcile"]); // What was just made is remembered from its first check on.
   return { box, workload };
 }
 
@@ -50,6 +53,20 @@ export function repair(applied: Applied): Contender {
     async check(result): Promise<void> {
       expectDrift(result, workload, 1);
       assert.equal((await box.api("GET", path)).data.LOG_LEVEL, "info");
+    },
+  };
+}
+
+/** The same for an object of a release, which Helm itself has to put right. */
+export function repairRelease(applied: Applied): Contender {
+  const { box, workload } = applied;
+  const path = `/api/v1/namespaces/${box.namespace}/services/${workload.releases[2]}-chart`;
+  return {
+    ...warm(applied, "hyve, one repair by Helm"),
+    prepare: () => box.api("PATCH", path, { metadata: { labels: { [VERSION_LABEL]: "edited" } } }),
+    async check(result): Promise<void> {
+      expectDrift(result, workload, 1);
+      assert.notEqual((await box.api("GET", path)).metadata.labels[VERSION_LABEL], "edited");
     },
   };
 }

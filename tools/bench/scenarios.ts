@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { configMap, fakeCloud, type Result, type Sandbox } from "../../test/support/mod.ts";
-import { type Applied, applyWorkload, cold, hyve, repair, warm } from "./hyve.ts";
+import { type Applied, applyWorkload, cold, hyve, repair, repairRelease, warm } from "./hyve.ts";
 import { diffPerResource, floor, flux, helmfile, singleDiff } from "./peers.ts";
 import { type Contender, expectStatus } from "./race.ts";
 import { tofu } from "./tofu.ts";
@@ -57,7 +57,8 @@ export const SCENARIOS: Record<string, Scenario> = {
 
   async repair(stage) {
     const applied = await stage.applied();
-    return [{ of: repair(applied), over: warm(applied), most: 1.5 }];
+    const over = warm(applied);
+    return [{ of: repair(applied), over, most: 1.5 }, { of: repairRelease(applied), over }];
   },
 
   async apply(stage) {

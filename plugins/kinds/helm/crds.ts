@@ -1,5 +1,4 @@
 // Helm installs the files of `crds/` once, and never updates them.
-import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { KubeObject, Reader } from "../../../src/plugin/mod.ts";
@@ -20,7 +19,8 @@ export async function deployedCrds(
   }
   const key = digestOf([wanted.chart.digest, deployed.secret.metadata.uid]);
   const file = join(ctx.cacheDirectory, "crds", `${key}.json`);
-  if (existsSync(file)) return JSON.parse(await readFile(file, "utf8"));
+  const cached: unknown = await readFile(file, "utf8").then(JSON.parse).catch(() => {});
+  if (Array.isArray(cached)) return cached;
   const { crds } = await template(wanted, { installed: true }, ctx);
   await intoCache(file, (temporary) => writeFile(temporary, JSON.stringify(crds)));
   return crds;

@@ -2,6 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { copyFile, mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import type { Json, Reader } from "../../../src/plugin/mod.ts";
 import { isRecord, outputOf } from "../common.ts";
 import { type Environment, environment } from "./command.ts";
@@ -39,7 +40,7 @@ export async function remoteChart(remote: RemoteChart, ctx: Reader): Promise<Cha
   if (EXACT_VERSION.test(remote.version ?? "")) {
     const digest = digestAt(remote.version!);
     const fetch = async (): Promise<string> => {
-      if (!existsSync(archive(digest))) await keep(await pull(remote, ctx), digest);
+      if (!await isWholeArchive(archive(digest))) await keep(await pull(remote, ctx), digest);
       return archive(digest);
     };
     return { digest, path: () => ctx.once(`pull ${digest}`, fetch) };
@@ -61,6 +62,11 @@ export async function intoCache(
   await mkdir(dirname(path), { recursive: true });
   await write(temporary);
   await rename(temporary, path);
+}
+
+/** The cache is not flushed to disk, so a power cut can leave a file short. */
+async function isWholeArchive(path: string): Promise<boolean> {
+  return await readFile(path).then((bytes) => gunzipSync(bytes).length > 0).catch(() => false);
 }
 
 /** Downloads a chart's archive into a temporary directory. */
