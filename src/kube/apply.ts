@@ -91,7 +91,7 @@ async function write(
     resourceVersion = reply.metadata.resourceVersion;
   }
   if (intent.held.length > 0) body = { ...body, metadata: { ...body.metadata, resourceVersion } };
-  return await serverSideApply(session, resource, body, { timeoutMs });
+  return await serverSideApply(session, resource, body, { patienceMs: timeoutMs });
 }
 
 async function waitUntilServed(

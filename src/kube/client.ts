@@ -6,7 +6,7 @@ import type { KubeObject } from "../plugin/mod.ts";
 import type { Emit } from "../report/events.ts";
 import { ApiError, hasCode } from "./api_error.ts";
 import { type Proxy, type ProxyOptions, startProxy } from "./proxy.ts";
-import { awaited, Backoff, deservesSecondTry, retryAfterMs } from "./retry.ts";
+import { awaited, Backoff, deservesSecondTry, type Patience, retryAfterMs } from "./retry.ts";
 import { type Message, type Reply, Transport } from "./transport.ts";
 
 const MAX_REQUESTS = 16;
@@ -22,17 +22,13 @@ export interface ClientOptions extends ProxyOptions {
   emit: Emit;
 }
 
-export interface RequestOptions {
+export interface RequestOptions extends Patience {
   query?: Record<string, string | number | boolean | undefined>;
   /** Sent as JSON. */
   body?: unknown;
   /** By default JSON, or a merge patch for PATCH. */
   contentType?: string;
   accept?: string;
-  /** How long a busy server or a silent webhook is retried. */
-  patienceMs?: number;
-  /** Wait only for a server that asks us to slow down. */
-  hurried?: boolean;
 }
 
 export interface Page<T> {

@@ -1,6 +1,7 @@
 import type { Variables } from "../model/config.ts";
 import type { Comparison, IgnoreRule, KubeObject, ListQuery, ObjectRef } from "../plugin/mod.ts";
 import type { Reporter } from "../report/events.ts";
+import type { Patience } from "./retry.ts";
 
 /** A kubeconfig with one context, which is current, and no relative path. */
 export interface Kubeconfig {
@@ -68,10 +69,7 @@ export interface CompareOptions {
   expected: readonly KubeObject[];
   /** Another tool writes these objects, so no takeover of fields is predicted. */
   foreign: boolean;
-  /** How long a webhook that is not yet answering is retried. */
-  timeoutMs: number;
-  /** Wait only for a server that asks us to slow down. */
-  hurried?: boolean;
+  patience: Patience;
 }
 
 export interface KubeWriter {

@@ -2,6 +2,7 @@ import { FIELD_MANAGER } from "../model/objects.ts";
 import type { KubeObject } from "../plugin/mod.ts";
 import { APPLY_PATCH, notKubernetes } from "./client.ts";
 import { objectPath, type Resource } from "./paths.ts";
+import type { Patience } from "./retry.ts";
 import type { Session } from "./session.ts";
 
 /** The one server-side apply, so that a dry run and the real write cannot differ. */
@@ -9,15 +10,14 @@ export async function serverSideApply(
   { client, live }: Session,
   resource: Resource,
   body: KubeObject,
-  { dryRun, timeoutMs, hurried }: { dryRun?: "All"; timeoutMs: number; hurried?: boolean },
+  { dryRun, ...patience }: Patience & { dryRun?: "All" },
 ): Promise<KubeObject> {
   const path = objectPath(resource, body.metadata);
   const reply = await client.request("PATCH", path, {
     query: { fieldManager: FIELD_MANAGER, force: true, fieldValidation: "Strict", dryRun },
     contentType: APPLY_PATCH,
     body,
-    patienceMs: timeoutMs,
-    hurried,
+    ...patience,
   });
   if (!reply.metadata?.name) throw notKubernetes("PATCH", path);
   return live.seen(reply);

@@ -1,5 +1,12 @@
 import { ApiError, Unreachable } from "./api_error.ts";
 
+export interface Patience {
+  /** How long a busy server or a silent webhook is retried. */
+  patienceMs?: number;
+  /** Wait only for a server that asks us to slow down. */
+  hurried?: boolean;
+}
+
 /** Refusals that pass by themselves, and what is being waited for. */
 const PASSING: [RegExp, string][] = [
   [/failed calling webhook ("[^"]+")/, "webhook $1 to answer"],

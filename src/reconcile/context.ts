@@ -72,8 +72,8 @@ export function compareOptions(
   site: Site,
   { expected, verifyCreates, readingAhead }: Surroundings,
 ): Omit<CompareOptions, "foreign"> {
-  const timeoutMs = timeoutOf(subject, site);
-  return { ignore: subject.ignore, expected, verifyCreates, timeoutMs, hurried: readingAhead };
+  const patience = { patienceMs: timeoutOf(subject, site), hurried: readingAhead };
+  return { ignore: subject.ignore, expected, verifyCreates, patience };
 }
 
 export function concealSecrets(objects: KubeObject[], site: Site): KubeObject[] {

@@ -50,8 +50,8 @@ Deno.test("a cluster that fails at shared work does not fail those that share it
   await box.cluster("a", { resources: [entry], params: { path: box.path("../expired") } });
   await box.cluster("b", { resources: [{ ...entry, timeout: "200ms" }] });
   await box.cluster("c", { resources: [entry] });
-  const { stdout } = await box.fails(["diff", "--concurrency", "1", "--json"]);
-  const outcomes = stdout.match(/(?<="outcome":")[^"]+/g);
+  const { events } = await box.fails(["diff", "--concurrency", "1", "--json"]);
+  const outcomes = events.flatMap(({ outcome }) => outcome ?? []);
   assert.deepEqual(outcomes, ["failed", "failed", "changed"]);
 });
 
@@ -60,12 +60,12 @@ Deno.test("few of a cluster's releases are rendered at a time", async () => {
   await writeChart(box, "chart");
   const log = join(box.root, "helms");
   const helm = `${box.env.HYVE_TOOLS}/bin/helm`;
-  await box.program("helm", `echo + >>${log}; sleep 0.3; echo - >>${log}\nexec ${helm} "$@"`);
+  await box.program("helm", `echo 1 >>${log}; sleep 0.3; echo -1 >>${log}\nexec ${helm} "$@"`);
   const resources = [..."abcdefgh"].map((name) => ({ name, helm: { chart: "./chart" } }));
   await box.cluster("dev", { resources });
   await box.ok(["diff"]);
   let running = 0;
-  const counts = (await box.read(log)).trim().split("\n").map((sign) => running += +`${sign}1`);
+  const counts = (await box.read(log)).trim().split("\n").map((step) => running += Number(step));
   assert.equal(counts.length, 16);
   assert.ok(Math.max(...counts) <= 4, `${counts}`);
 });

@@ -16,12 +16,12 @@ interface ChartRepository extends AsyncDisposable {
   url: string;
   /** The paths asked for so far. */
   requests: string[];
-  publish(version: string): Promise<void>;
+  publish(version: string, metadata?: object): Promise<void>;
 }
 
 /** Packages the chart `web`, and gives the archive's path. */
-async function pack(box: Sandbox, version: string): Promise<string> {
-  await writeChart(box, "../web", undefined, { version });
+async function pack(box: Sandbox, version: string, metadata?: object): Promise<string> {
+  await writeChart(box, "../web", undefined, { version, ...metadata });
   await box.run("helm", ["package", "../web", "--destination", "../site"]);
   return join(box.root, "site", `web-${version}.tgz`);
 }
@@ -41,8 +41,8 @@ function httpRepository(box: Sandbox, credentials?: string): ChartRepository {
   return {
     url: `http://127.0.0.1:${server.addr.port}`,
     requests,
-    async publish(version): Promise<void> {
-      await pack(box, version);
+    async publish(version, metadata): Promise<void> {
+      await pack(box, version, metadata);
       await box.run("helm", ["repo", "index", "../site"]);
     },
     [Symbol.asyncDispose]: () => server.shutdown(),
@@ -84,13 +84,10 @@ helmTest("a chart is fetched once a run, and an exact version only once", async 
 Deno.test("files of the cache that were cut short are made again", async () => {
   await using box = await sandbox();
   await using repository = httpRepository(box);
-  const dependencies = [{ name: "sub", version: "1.0.0" }];
-  await writeChart(box, "../web", undefined, { dependencies });
   await writeChart(box, "../web/charts/sub", {
     "crds/a.yaml": widgetCrd(`${unique()}.example.com`),
   });
-  await box.run("helm", ["package", "../web", "--destination", "../site"]);
-  await box.run("helm", ["repo", "index", "../site"]);
+  await repository.publish("1.0.0", { dependencies: [{ name: "sub", version: "1.0.0" }] });
   await declare(box, { chart: "web", repo: repository.url, version: "1.0.0" });
   await box.ok(["reconcile"]);
 

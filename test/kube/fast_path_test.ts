@@ -92,6 +92,10 @@ Deno.test("what the server rewrites only at creation is drift on the fast path t
   const fast = await planned(box);
   assert.deepEqual(fast.map(({ name }) => name), ["app"]);
   assert.deepEqual(fast, await planned(box, "--no-cache"));
+
+  await declare(box, [object], { ignore: [{ path: "/data/a" }] });
+  await box.ok(["reconcile"]);
+  assert.equal((await live(box, "ConfigMap", "app")).data.a, "rewritten");
 });
 
 Deno.test("in a crowded namespace, objects are read by name after one small page", async () => {
@@ -172,6 +176,7 @@ Deno.test("the fast path and the full check agree, whatever happens in between",
     verifyCreates: false,
     expected: [],
     foreign: false,
+    patience: { patienceMs: 60_000 },
     timeoutMs: 60_000,
   });
 

@@ -1,12 +1,11 @@
 // Hyve's own runs, each with the proof that it did what it is timed for.
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { at } from "../../src/kube/json.ts";
 import { fromRunner } from "../../test/support/helpers.ts";
 import type { Result, Sandbox } from "../../test/support/mod.ts";
 import { type Contender, expectStatus } from "./race.ts";
 import { declare, untilQuiet, type Workload, writeWorkload } from "./workload.ts";
-
-const VERSION_LABEL = "app.kubernetes.io/version";
 
 /** A workload that Hyve has applied. */
 export interface Applied {
@@ -45,28 +44,33 @@ export function cold(applied: Applied, name = "hyve, cold"): Contender {
 }
 
 export function repair(applied: Applied): Contender {
-  const { box, workload } = applied;
-  const path = `/api/v1/namespaces/${box.namespace}/configmaps/${workload.apps[20]}`;
-  return {
-    ...warm(applied, "hyve, one repair"),
-    prepare: () => box.api("PATCH", path, { data: { LOG_LEVEL: "debug" } }),
-    async check(result): Promise<void> {
-      expectDrift(result, workload, 1);
-      assert.equal((await box.api("GET", path)).data.LOG_LEVEL, "info");
-    },
-  };
+  const object = `configmaps/${applied.workload.apps[20]}`;
+  return repairing(applied, "hyve, one repair", object, ["data", "LOG_LEVEL"], "info");
 }
 
 /** The same for an object of a release, which Helm itself has to put right. */
 export function repairRelease(applied: Applied): Contender {
+  const object = `services/${applied.workload.releases[2]}-chart`;
+  const label = ["metadata", "labels", "app.kubernetes.io/name"];
+  return repairing(applied, "hyve, one repair by Helm", object, label, "chart");
+}
+
+function repairing(
+  applied: Applied,
+  name: string,
+  object: string,
+  field: string[],
+  declared: string,
+): Contender {
   const { box, workload } = applied;
-  const path = `/api/v1/namespaces/${box.namespace}/services/${workload.releases[2]}-chart`;
+  const path = `/api/v1/namespaces/${box.namespace}/${object}`;
+  const edit = field.reduceRight<unknown>((value, key) => ({ [key]: value }), "edited");
   return {
-    ...warm(applied, "hyve, one repair by Helm"),
-    prepare: () => box.api("PATCH", path, { metadata: { labels: { [VERSION_LABEL]: "edited" } } }),
+    ...warm(applied, name),
+    prepare: () => box.api("PATCH", path, edit),
     async check(result): Promise<void> {
       expectDrift(result, workload, 1);
-      assert.notEqual((await box.api("GET", path)).metadata.labels[VERSION_LABEL], "edited");
+      assert.equal(at(await box.api("GET", path), ...field), declared);
     },
   };
 }
