@@ -41,6 +41,15 @@ export async function task(body: () => Promise<void>): Promise<void> {
   }
 }
 
+/** Aborted by SIGINT or SIGTERM, so that a task can unwind and stop the daemons that it started. */
+export function interruption(): AbortSignal {
+  const interrupt = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM"] as const) {
+    Deno.addSignalListener(signal, () => interrupt.abort(new Error("Interrupted")));
+  }
+  return interrupt.signal;
+}
+
 /** A temporary directory that `await using` removes. */
 export async function scratchDirectory(dir?: string): Promise<{ path: string } & AsyncDisposable> {
   const path = await Deno.realPath(await Deno.makeTempDir({ dir, prefix: "hyve-" }));

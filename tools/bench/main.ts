@@ -6,7 +6,7 @@ import { parseArgs } from "node:util";
 import { type Sandbox, sandbox, startPlane } from "../../test/support/mod.ts";
 import { build } from "../build.ts";
 import { installPeers } from "../dev_tools.ts";
-import { denoDirectory, PROJECT, run, scratchDirectory, task } from "../project.ts";
+import { denoDirectory, interruption, PROJECT, run, scratchDirectory, task } from "../project.ts";
 import { type Applied, applyWorkload } from "./hyve.ts";
 import { describeMachine, race } from "./race.ts";
 import { formatFigures, formatVerdicts, judge, type Verdict } from "./report.ts";
@@ -36,14 +36,19 @@ function readArguments(): { names: string[]; rounds: number } {
   return { names: positionals.length > 0 ? [...new Set(positionals)] : usual, rounds };
 }
 
-async function play(scenario: Scenario, stage: Stage, rounds: number): Promise<Verdict[]> {
+async function play(
+  scenario: Scenario,
+  stage: Stage,
+  rounds: number,
+  signal: AbortSignal,
+): Promise<Verdict[]> {
   const targets = await scenario(stage);
   const contenders = [
     ...new Set(
       targets.flatMap((target) => "over" in target ? [target.of, target.over] : target.of),
     ),
   ];
-  const figures = await race(contenders, rounds);
+  const figures = await race(contenders, rounds, signal);
   console.log(formatFigures(figures));
   const byContender = new Map(contenders.map((contender, at) => [contender, figures[at]!]));
   return targets.map((target) => judge(target, byContender));
@@ -51,8 +56,7 @@ async function play(scenario: Scenario, stage: Stage, rounds: number): Promise<V
 
 async function playAll(names: string[], rounds: number): Promise<void> {
   await using cleanup = new AsyncDisposableStack();
-  // The control plane is a daemon, which would outlive an interrupt.
-  Deno.addSignalListener("SIGINT", () => cleanup.disposeAsync().finally(() => Deno.exit(130)));
+  const signal = interruption();
   Deno.env.set("HYVE_TOOLS", await installPeers());
   Deno.env.set("HYVE_BIN", await build(cleanup.use(await scratchDirectory()).path));
   Deno.env.set("DENO_DIR", await denoDirectory());
@@ -64,7 +68,7 @@ async function playAll(names: string[], rounds: number): Promise<void> {
   const verdicts: Verdict[] = [];
   for (const name of names) {
     console.log(`\n${name}`);
-    verdicts.push(...await play(SCENARIOS[name]!, stage, rounds));
+    verdicts.push(...await play(SCENARIOS[name]!, stage, rounds, signal));
   }
   console.log(`\n${formatVerdicts(verdicts)}`);
   if (verdicts.some(({ holds }) => holds === false)) Deno.exitCode = 1;

@@ -28,15 +28,21 @@ export interface Figures {
 /** The shell's clock leaves out what it costs this large process to start a child. */
 const TIMED = `TIMEFORMAT=$'\\ntimed %R %U %S'; time "$@"`;
 
-export async function race(contenders: Contender[], rounds: number): Promise<Figures[]> {
+export async function race(
+  contenders: Contender[],
+  rounds: number,
+  signal: AbortSignal,
+): Promise<Figures[]> {
   const laps = contenders.map(() => [] as Lap[]);
   const peaks: (number | undefined)[] = [];
   // Watching memory takes a processor, so it has a round of its own, which also warms every cache.
   for (const contender of contenders) {
+    signal.throwIfAborted();
     await lap(contender, async (running) => void peaks.push(await peakMemory(running)));
   }
   for (let round = 0; round < rounds; round++) {
     for (const [at, contender] of contenders.entries()) {
+      signal.throwIfAborted();
       if (round < (contender.mostRounds ?? rounds)) laps[at]!.push(await lap(contender));
     }
   }

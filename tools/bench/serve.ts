@@ -18,7 +18,7 @@ import {
 } from "../../test/support/mod.ts";
 import { build } from "../build.ts";
 import { installTestTools } from "../dev_tools.ts";
-import { denoDirectory, scratchDirectory, task } from "../project.ts";
+import { denoDirectory, interruption, scratchDirectory, task } from "../project.ts";
 
 const CLUSTERS = 2;
 const MANIFESTS = 5;
@@ -175,18 +175,14 @@ function median(values: number[]): number {
 if (import.meta.main) {
   await task(async () => {
     const { values } = parseArgs({ args: Deno.args, options: { cycles: { type: "string" } } });
-    // Unwind, so that the control plane and the server are stopped too.
-    const interrupt = new AbortController();
-    for (const signal of ["SIGINT", "SIGTERM"] as const) {
-      Deno.addSignalListener(signal, () => interrupt.abort(new Error("Interrupted")));
-    }
+    const signal = interruption();
     await using scratch = await scratchDirectory();
     Deno.env.set("HYVE_TOOLS", await installTestTools());
     Deno.env.set("HYVE_BIN", await build(scratch.path));
     Deno.env.set("DENO_DIR", await denoDirectory());
     await using plane = await startPlane();
     await using box = await sandbox({ plane });
-    const endurance = await benchServe(box, Number(values.cycles ?? 500), interrupt.signal);
+    const endurance = await benchServe(box, Number(values.cycles ?? 500), signal);
     console.log(formatEndurance(endurance));
     if (endurance.growth.length > 0) Deno.exitCode = 1;
   });
