@@ -1,20 +1,20 @@
 import { Command, CommanderError } from "@commander-js/extra-typings";
 import manifest from "../../deno.json" with { type: "json" };
 import { Cli, examples, type GlobalFlags, write } from "./cli.ts";
-import * as cluster from "./cluster.ts";
-import * as completions from "./completions.ts";
-import * as context from "./context.ts";
-import * as controller from "./controller.ts";
+import * as cluster from "./commands/cluster.ts";
+import * as completions from "./commands/completions.ts";
+import * as context from "./commands/context.ts";
+import * as controller from "./commands/controller.ts";
 import { Ending } from "./ending.ts";
-import * as init from "./init.ts";
-import * as module from "./module.ts";
-import * as plugin from "./plugin.ts";
-import * as reconcile from "./reconcile.ts";
-import * as serve from "./serve.ts";
-import * as template from "./template.ts";
-import * as tools from "./tools.ts";
-import * as validate from "./validate.ts";
-import * as workflow from "./workflow.ts";
+import * as init from "./commands/init.ts";
+import * as module from "./commands/module.ts";
+import * as plugin from "./commands/plugin.ts";
+import * as reconcile from "./commands/reconcile.ts";
+import * as serve from "./commands/serve.ts";
+import * as template from "./commands/template.ts";
+import * as tools from "./commands/tools.ts";
+import * as validate from "./commands/validate.ts";
+import * as workflow from "./commands/workflow.ts";
 
 const GROUPS = [
   init,

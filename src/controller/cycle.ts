@@ -1,21 +1,21 @@
 import { problemsOf } from "../model/errors.ts";
 import { isRecord } from "../model/objects.ts";
-import { reconcile } from "../reconcile/fleet.ts";
+import { reconcile } from "../reconcile/mod.ts";
 import { type Event, type Outcome, type Reporter, scoped } from "../report/events.ts";
 import { createReporter } from "../report/reporter.ts";
-import { Bulletin } from "./bulletin.ts";
-import { Catalog } from "./catalog.ts";
-import { clusterEngine } from "./engine.ts";
+import { Bulletin } from "./objects/status_writer.ts";
+import { Catalog } from "./ports/catalog.ts";
+import { clusterEngine } from "./ports/engine.ts";
 import { jobName } from "./jobs/job.ts";
 import { Jobs } from "./jobs/jobs.ts";
-import { LiveObject, unlessGone } from "./live_object.ts";
-import { ENVIRONMENT_SECRET } from "./names.ts";
-import { withFinalizer } from "./metadata.ts";
+import { LiveObject, unlessGone } from "./objects/live_object.ts";
+import { ENVIRONMENT_SECRET } from "./objects/names.ts";
+import { withFinalizer } from "./objects/metadata.ts";
 import { inClusterTerms, overridesOf, withoutOverrides } from "./overrides.ts";
-import { dropPinsIfAsked } from "./pins.ts";
-import type { CustomObject } from "./schemas.ts";
+import { dropPinsIfAsked } from "./ports/pins.ts";
+import type { CustomObject } from "./objects/schemas.ts";
 import type { SettingsLoader, Surroundings } from "./settings.ts";
-import { hasState } from "./state.ts";
+import { hasState } from "./ports/state.ts";
 
 export interface CycleContext {
   surroundings: Surroundings;

@@ -1,12 +1,12 @@
-import { KubeClient } from "../kube/client.ts";
-import { type Fields, parseKubeconfig, toKubeconfig } from "../kube/kubeconfig.ts";
-import { serviceAccountKubeconfig } from "../kube/service_account.ts";
+import { KubeClient } from "../kube/client/client.ts";
+import { type Fields, parseKubeconfig, toKubeconfig } from "../kube/kubeconfig/kubeconfig.ts";
+import { serviceAccountKubeconfig } from "../kube/client/service_account.ts";
 import { DEFAULT_TIMEOUTS, type Variables } from "../model/config.ts";
 import { attempt, HyveError } from "../model/errors.ts";
 import type { Emit } from "../report/events.ts";
 import { temporaryDirectory } from "../system/files.ts";
 import { runProcess } from "../system/process.ts";
-import { HOME_NAMESPACE, HOST_ADMIN, pathOf } from "./names.ts";
+import { HOME_NAMESPACE, HOST_ADMIN, pathOf } from "./objects/names.ts";
 
 /** Kubernetes mints none for less. */
 const SHORTEST_TOKEN_SECONDS = 600;

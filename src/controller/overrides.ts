@@ -1,7 +1,7 @@
 // What are flags and files in local mode are annotations and objects here.
 import type { RunOptions } from "../reconcile/ports.ts";
-import { isAnnotated, withoutAnnotations } from "./metadata.ts";
-import type { CustomObject } from "./schemas.ts";
+import { isAnnotated, withoutAnnotations } from "./objects/metadata.ts";
+import type { CustomObject } from "./objects/schemas.ts";
 
 /** Each holds until a cycle has run to its end with it, and is then removed. */
 const OVERRIDES = {

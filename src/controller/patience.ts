@@ -1,4 +1,4 @@
-import { ApiError, hasCode, Unreachable } from "../kube/api_error.ts";
+import { ApiError, hasCode, Unreachable } from "../kube/client/api_error.ts";
 import { type Problem, problemsOf } from "../model/errors.ts";
 
 /** Rejects with the signal's own reason, which tells a shutdown from a timeout. */

@@ -5,8 +5,8 @@ import { createMetrics, type Metrics, METRICS_CONTENT_TYPE } from "../report/met
 import { createReporter } from "../report/reporter.ts";
 import { systemReason } from "../system/files.ts";
 import { Host, type HostOptions } from "./host.ts";
-import { Leader } from "./leader.ts";
-import { Election } from "./lease.ts";
+import { Leader } from "./election/leader.ts";
+import { Election } from "./election/lease.ts";
 import type { Surroundings } from "./settings.ts";
 
 export interface ControllerOptions extends Omit<HostOptions, "emit">, Omit<Surroundings, "host"> {

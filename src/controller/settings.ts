@@ -11,14 +11,19 @@ import { createReporter } from "../report/reporter.ts";
 import { isLocal } from "../source/address.ts";
 import { fetchPlugin, pluginTarget } from "../source/locking.ts";
 import { createSources } from "../source/sources.ts";
-import { withCondition } from "./conditions.ts";
+import { withCondition } from "./objects/conditions.ts";
 import type { Host } from "./host.ts";
-import { LiveObject } from "./live_object.ts";
-import { CONFIG_NAME } from "./names.ts";
+import { LiveObject } from "./objects/live_object.ts";
+import { CONFIG_NAME } from "./objects/names.ts";
 import { inClusterTerms } from "./overrides.ts";
 import { problemOf } from "./patience.ts";
-import { dropPinsIfAsked, fetchPinned, wantsUpdate } from "./pins.ts";
-import { asDocument, type CustomObject, type HyveConfig, hyveConfigSchema } from "./schemas.ts";
+import { dropPinsIfAsked, fetchPinned, wantsUpdate } from "./ports/pins.ts";
+import {
+  asDocument,
+  type CustomObject,
+  type HyveConfig,
+  hyveConfigSchema,
+} from "./objects/schemas.ts";
 
 /** What the controller's process was started with. */
 export interface Surroundings {

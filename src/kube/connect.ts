@@ -1,15 +1,15 @@
-import { apply } from "./apply.ts";
-import { KubeClient } from "./client.ts";
-import { compare } from "./compare.ts";
+import { apply } from "./apply/apply.ts";
+import { KubeClient } from "./client/client.ts";
+import { compare } from "./apply/compare.ts";
 import type { Connection, ConnectOptions, KubeReader, KubeWriter } from "./contract.ts";
-import { remove } from "./delete.ts";
-import { Discovery } from "./discovery.ts";
-import { LiveObjects } from "./live.ts";
-import { locate, type ScopeOf } from "./locate.ts";
-import { Memory } from "./memory.ts";
-import { find, get, list } from "./read.ts";
-import type { Session } from "./session.ts";
-import { waitUntilReady } from "./wait.ts";
+import { remove } from "./apply/delete.ts";
+import { Discovery } from "./client/discovery.ts";
+import { LiveObjects } from "./read/live.ts";
+import { locate, type ScopeOf } from "./read/locate.ts";
+import { Memory } from "./read/verification_cache.ts";
+import { find, get, list } from "./read/read.ts";
+import type { Session } from "./read/session.ts";
+import { waitUntilReady } from "./apply/wait.ts";
 
 /** Rejects unless the cluster answers. Disposal ends every request that is still under way. */
 export async function connect(options: ConnectOptions): Promise<Connection> {

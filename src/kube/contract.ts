@@ -1,7 +1,7 @@
 import type { Variables } from "../model/config.ts";
 import type { Comparison, IgnoreRule, KubeObject, ListQuery, ObjectRef } from "../plugin/mod.ts";
 import type { Reporter } from "../report/events.ts";
-import type { Patience } from "./retry.ts";
+import type { Patience } from "./client/retry.ts";
 
 /** A kubeconfig with one context, which is current, and no relative path. */
 export interface Kubeconfig {

@@ -1,8 +1,8 @@
 import { groupOf, secretValues } from "../model/objects.ts";
-import { creation } from "./changes.ts";
+import { creation } from "./apply/changes.ts";
 import type { KubeReader } from "./contract.ts";
-import { intentOf } from "./intent.ts";
-import { locate, type ScopeOf } from "./locate.ts";
+import { intentOf } from "./apply/intent.ts";
+import { locate, type ScopeOf } from "./read/locate.ts";
 
 /** The built-in kinds that have no namespace, by group, since there is no server to ask. */
 const CLUSTER_SCOPED: Record<string, RegExp> = {

@@ -1,4 +1,4 @@
-import { credentialsOf, parseKubeconfig } from "../kube/kubeconfig.ts";
+import { credentialsOf, parseKubeconfig } from "../kube/kubeconfig/kubeconfig.ts";
 import { HyveError } from "../model/errors.ts";
 import type { Reporter } from "../report/events.ts";
 

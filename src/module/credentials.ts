@@ -5,7 +5,7 @@ import {
   parseKubeconfig,
   resolveContext,
   toKubeconfig,
-} from "../kube/kubeconfig.ts";
+} from "../kube/kubeconfig/kubeconfig.ts";
 import { HyveError } from "../model/errors.ts";
 import type { Credentials } from "../plugin/mod.ts";
 import type { Reporter } from "../report/events.ts";

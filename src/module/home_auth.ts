@@ -1,7 +1,7 @@
 /** Works out which context an auth script wrote to `~/.kube/config`, or that it cannot be told. */
 import { join } from "node:path";
-import { type Entries, parseKubeconfig, resolveContext } from "../kube/kubeconfig.ts";
-import type { HomeKubeconfig } from "../kube/kubeconfig_home.ts";
+import { type Entries, parseKubeconfig, resolveContext } from "../kube/kubeconfig/kubeconfig.ts";
+import type { HomeKubeconfig } from "../kube/kubeconfig/home.ts";
 import { canonicalJson } from "../model/hash.ts";
 import { ifExists, writeAtomically } from "../system/files.ts";
 

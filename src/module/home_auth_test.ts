@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { parseKubeconfig } from "../kube/kubeconfig.ts";
+import { parseKubeconfig } from "../kube/kubeconfig/kubeconfig.ts";
 import { type Clues, type Snapshot, writtenContext } from "./home_auth.ts";
 
 /** Each context is `name` or `name=token`, and the current one starts with `*`. */

@@ -5,8 +5,8 @@ import {
   resolveContext,
   type Resolved,
   toKubeconfig,
-} from "../kube/kubeconfig.ts";
-import { HomeKubeconfig } from "../kube/kubeconfig_home.ts";
+} from "../kube/kubeconfig/kubeconfig.ts";
+import { HomeKubeconfig } from "../kube/kubeconfig/home.ts";
 import { explain, HyveError } from "../model/errors.ts";
 import { sha256 } from "../model/hash.ts";
 import { ifExists, temporaryDirectory } from "../system/files.ts";
@@ -107,7 +107,7 @@ export class LocalAuth {
     await memory.remember({ context: name, server: String(access.cluster.server) });
     const chosen = before.entries.current;
     if (!this.local.dryRun && chosen && after.entries.context.has(chosen)) {
-      const { withCurrentContext } = await import("../kube/kubeconfig_edit.ts");
+      const { withCurrentContext } = await import("../kube/kubeconfig/edit.ts");
       await home.update((text) => withCurrentContext(text, chosen));
     }
     return await portable(name, access, [dirname(home.path)]);
@@ -124,7 +124,7 @@ export class LocalAuth {
     this.#tidyStamp = stamp;
     try {
       if (!parseKubeconfig(await this.#home.read(), this.#home.path).hasDuplicates) return;
-      const { withoutDuplicates } = await import("../kube/kubeconfig_edit.ts");
+      const { withoutDuplicates } = await import("../kube/kubeconfig/edit.ts");
       using _lock = await this.#home.lock(signal, reporter.emit);
       await this.#home.update(withoutDuplicates);
     } catch (error) {

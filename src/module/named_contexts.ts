@@ -1,7 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { formatYaml } from "../input/format.ts";
-import { ENTRY_KINDS, type Fields, parseKubeconfig } from "../kube/kubeconfig.ts";
-import { HomeKubeconfig } from "../kube/kubeconfig_home.ts";
+import { ENTRY_KINDS, type Fields, parseKubeconfig } from "../kube/kubeconfig/kubeconfig.ts";
+import { HomeKubeconfig } from "../kube/kubeconfig/home.ts";
 import type { Variables } from "../model/config.ts";
 import { standAlone } from "./stand_alone.ts";
 

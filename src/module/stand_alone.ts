@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Fields } from "../kube/kubeconfig.ts";
+import type { Fields } from "../kube/kubeconfig/kubeconfig.ts";
 import { isRecord } from "../model/objects.ts";
 import { exists, ifExists } from "../system/files.ts";
 

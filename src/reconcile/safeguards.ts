@@ -1,5 +1,5 @@
 // Reasons not to go ahead with a write.
-import { isImmutable } from "../kube/refusal.ts";
+import { isImmutable } from "../kube/apply/refusal.ts";
 import { HyveError, InputError, type Problem } from "../model/errors.ts";
 import { describeObject, isCustom, refOf } from "../model/objects.ts";
 import type { Change, ObjectRef } from "../plugin/mod.ts";

@@ -2,7 +2,7 @@ import { HyveError, InputError, type Problem, problemsOf } from "../model/errors
 import type { DefinitionSet } from "./ports.ts";
 import { recordedDefinition } from "./record.ts";
 import type { Run } from "./run.ts";
-import { parseSelector } from "./selector.ts";
+import { parseSelector } from "../model/selector.ts";
 import type { Site } from "./site.ts";
 
 export interface Selection {

@@ -7,7 +7,7 @@ import { loadDriver } from "../module/driver.ts";
 import type { Status } from "../plugin/mod.ts";
 import { type Reporter, scoped, type Step } from "../report/events.ts";
 import { isUnwanted, readStatus } from "./decide.ts";
-import { findCycle } from "./graph.ts";
+import { findCycle } from "../model/graph.ts";
 import { upgradeState } from "./record.ts";
 import type { Run } from "./run.ts";
 

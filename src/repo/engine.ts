@@ -4,7 +4,7 @@ import { localExecutor } from "../module/local_executor.ts";
 import type { Engine } from "../reconcile/ports.ts";
 import { fileDefinitions } from "./definitions.ts";
 import type { Repository } from "./repository.ts";
-import { fileStateStore } from "./state_files.ts";
+import { fileStateStore } from "../state/files.ts";
 
 /** The engine's ports in local mode: files, `/bin/sh` and this process's environment. */
 export function localEngine(repository: Repository, { dryRun }: { dryRun: boolean }): Engine {

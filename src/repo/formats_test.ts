@@ -5,8 +5,8 @@ import { PARAMS_HASH_KEY } from "../model/state.ts";
 import { findEntry, readLock } from "../source/lock_file.ts";
 import { moduleTarget, workflowTarget } from "../source/targets.ts";
 import { listContexts } from "./contexts.ts";
-import { fileStateStore } from "./state_files.ts";
-import { formatState } from "./state_format.ts";
+import { fileStateStore } from "../state/files.ts";
+import { formatState } from "../state/format.ts";
 
 const fixture = (format: string): string =>
   join(import.meta.dirname!, "../../fixtures/formats", format);

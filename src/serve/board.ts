@@ -11,7 +11,7 @@ import {
   type Selection,
   selects,
 } from "./schedule.ts";
-import type { ClusterView, DiffView, ProblemView, ResourceView } from "./schemas.ts";
+import type { ClusterView, DiffView, ProblemView, ResourceView } from "./http/schemas.ts";
 
 /** The fleet as the latest runs left it: a fold over their events. */
 export class Board {

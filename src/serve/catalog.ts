@@ -2,7 +2,7 @@ import { problemsOf } from "../model/errors.ts";
 import { loadPlugins } from "../plugin/loader.ts";
 import type { DefinitionSet } from "../reconcile/ports.ts";
 import { fileDefinitions } from "../repo/definitions.ts";
-import { listModules } from "../repo/modules.ts";
+import { listModules } from "../repo/modules/modules.ts";
 import type { Repository } from "../repo/repository.ts";
 import { readTemplateFiles } from "../repo/templates.ts";
 import { loadWorkflow, workflowFiles } from "../repo/workflows.ts";
@@ -10,7 +10,7 @@ import { createReporter } from "../report/reporter.ts";
 import { withoutCredentials } from "../source/address.ts";
 import { readLock } from "../source/lock_file.ts";
 import type { Open } from "./run.ts";
-import type { ModuleView, TemplateView, WorkflowView } from "./schemas.ts";
+import type { ModuleView, TemplateView, WorkflowView } from "./http/schemas.ts";
 
 /** What the repository holds now. Params, variables and scripts stay out: they may hold secrets. */
 export class Catalog {

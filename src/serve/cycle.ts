@@ -6,7 +6,7 @@ import type { Event, Outcome } from "../report/events.ts";
 import { formatProblem } from "../report/problem.ts";
 import { describePlannedStep, describeStep } from "../report/text.ts";
 import type { Ending } from "./schedule.ts";
-import type { ClusterView, DiffView, ProblemView, ResourceView } from "./schemas.ts";
+import type { ClusterView, DiffView, ProblemView, ResourceView } from "./http/schemas.ts";
 
 const MAX_PROBLEMS = 50;
 const WORST_FIRST = ["failed", "drifted", "orphaned", "waiting", "in-sync"] as const;

@@ -3,7 +3,7 @@ import { HyveError } from "../model/errors.ts";
 import { createReporter } from "../report/reporter.ts";
 import { Cycle } from "./cycle.ts";
 import { type Open, runOnce } from "./run.ts";
-import type { DiffView } from "./schemas.ts";
+import type { DiffView } from "./http/schemas.ts";
 import type { Watcher } from "./watcher.ts";
 
 const AT_ONCE = 4;

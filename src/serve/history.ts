@@ -1,7 +1,7 @@
 import type { Event } from "../report/events.ts";
 import { textLines } from "../report/text.ts";
 import type { Selection, Work } from "./schedule.ts";
-import type { ExecutionView } from "./schemas.ts";
+import type { ExecutionView } from "./http/schemas.ts";
 
 export interface HistoryLimits {
   executions: number;

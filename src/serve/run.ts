@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { HyveError } from "../model/errors.ts";
 import { loadPlugins } from "../plugin/loader.ts";
-import { plan, reconcile } from "../reconcile/fleet.ts";
+import { plan, reconcile } from "../reconcile/mod.ts";
 import type { Definitions, DefinitionSet, Engine, RunOptions } from "../reconcile/ports.ts";
 import { localEngine } from "../repo/engine.ts";
 import type { Repository } from "../repo/repository.ts";
-import { LockHeld } from "../repo/state_files.ts";
+import { LockHeld } from "../state/files.ts";
 import type { Reporter } from "../report/events.ts";
 import { isLocal } from "../source/address.ts";
 import type { Selection } from "./schedule.ts";

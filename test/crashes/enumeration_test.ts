@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { reconcile } from "../../src/reconcile/fleet.ts";
+import { reconcile } from "../../src/reconcile/mod.ts";
 import { HOOKS, workflow } from "../lifecycle/hooks.ts";
 import { InProcess } from "../support/in_process.ts";
 import { configMap, type Sandbox, sandbox, unique } from "../support/mod.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { reconcile } from "../../src/reconcile/fleet.ts";
+import { reconcile } from "../../src/reconcile/mod.ts";
 import { InProcess } from "../support/in_process.ts";
 import { configMap, sandbox, unique } from "../support/mod.ts";
 

@@ -15,8 +15,8 @@ interface Import {
 /** The front ends call the engine, and nothing beneath calls up. */
 const LAYERS = [
   ["cli"],
-  ["serve", "controller", "init", "toolchain", "plugin/scaffold"],
-  ["repo"],
+  ["serve", "controller", "toolchain", "plugin/scaffold"],
+  ["repo", "state"],
   ["reconcile"],
   ["module", "workflow", "kube", "source", "report", "plugin"],
   ["input", "system"],

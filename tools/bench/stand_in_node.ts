@@ -1,7 +1,7 @@
 // Stands in for the scheduler, the kubelet and the containers, where real pods would be too many.
 // Jobs, pods, Secrets and the route of a pod's log through the API server are all real.
 import { join } from "node:path";
-import { KubeClient } from "../../src/kube/client.ts";
+import { KubeClient } from "../../src/kube/client/client.ts";
 import type { Json, Plane, Sandbox } from "../../test/support/mod.ts";
 
 const NODE = "stand-in";

@@ -17,14 +17,14 @@ import type { WorkflowStep } from "../../model/workflow.ts";
 import { type NamedFile, readClusterFiles } from "../../repo/named_files.ts";
 import { readSource } from "../../repo/definitions.ts";
 import type { Repository } from "../../repo/repository.ts";
-import { fileStateStore } from "../../repo/state_files.ts";
+import { fileStateStore } from "../../state/files.ts";
 import { readTemplateFiles, type Template } from "../../repo/templates.ts";
 import { loadWorkflow, workflowFiles } from "../../repo/workflows.ts";
 import { yamlFiles } from "../../repo/yaml_files.ts";
 import { isLocal } from "../../source/address.ts";
 import { moduleTarget, type Target, workflowTarget } from "../../source/locking.ts";
-import { type HyveKind, isObjectName } from "../names.ts";
-import type { Status } from "../schemas.ts";
+import { type HyveKind, isObjectName } from "../objects/names.ts";
+import type { Status } from "../objects/schemas.ts";
 import { localOnly } from "./local_only.ts";
 
 /** etcd takes 1.5 MiB, and JSON's escapes need some of it. */

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import type { KubeClient } from "../../kube/client.ts";
+import type { KubeClient } from "../../kube/client/client.ts";
 import { API_VERSION } from "../../model/cluster_schema.ts";
 import { DEFAULT_TIMEOUTS, type Timeouts } from "../../model/config.ts";
 import { formatDuration } from "../../model/duration.ts";
@@ -7,12 +7,12 @@ import { attempt, HyveError } from "../../model/errors.ts";
 import { canonicalJson } from "../../model/hash.ts";
 import { loadEnvFile } from "../../repo/config.ts";
 import type { Repository } from "../../repo/repository.ts";
-import { fileStateStore } from "../../repo/state_files.ts";
+import { fileStateStore } from "../../state/files.ts";
 import { Host, type HostOptions } from "../host.ts";
-import { LiveObject } from "../live_object.ts";
-import { isAnnotated, withFinalizer, withoutAnnotations } from "../metadata.ts";
-import { CONFIG_NAME, ENVIRONMENT_SECRET, HOME_NAMESPACE, pathOf } from "../names.ts";
-import type { CustomObject } from "../schemas.ts";
+import { LiveObject } from "../objects/live_object.ts";
+import { isAnnotated, withFinalizer, withoutAnnotations } from "../objects/metadata.ts";
+import { CONFIG_NAME, ENVIRONMENT_SECRET, HOME_NAMESPACE, pathOf } from "../objects/names.ts";
+import type { CustomObject } from "../objects/schemas.ts";
 import { convertRepository, type Draft } from "./convert.ts";
 
 /** Marks a cluster that is paused only because its import has not finished. */

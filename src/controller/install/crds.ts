@@ -9,8 +9,8 @@ import {
 } from "../../model/cluster_schema.ts";
 import { workflowSchema } from "../../model/workflow.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
-import { type HyveKind, PLURALS } from "../names.ts";
-import { clusterStatusSchema, hyveConfigSchema, ownStatusSchema } from "../schemas.ts";
+import { type HyveKind, PLURALS } from "../objects/names.ts";
+import { clusterStatusSchema, hyveConfigSchema, ownStatusSchema } from "../objects/schemas.ts";
 import { structural } from "./structural.ts";
 
 interface Shape {

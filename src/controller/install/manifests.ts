@@ -1,6 +1,6 @@
 import type { KindSchemas } from "../../model/cluster_schema.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
-import { CONTROLLER, ENVIRONMENT_SECRET, HOST_ADMIN } from "../names.ts";
+import { CONTROLLER, ENVIRONMENT_SECRET, HOST_ADMIN } from "../objects/names.ts";
 import { customResourceDefinitions } from "./crds.ts";
 
 const RBAC = "rbac.authorization.k8s.io/v1";

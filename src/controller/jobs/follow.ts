@@ -1,7 +1,7 @@
 import { HyveError } from "../../model/errors.ts";
 import type { Script } from "../../module/executor.ts";
 import { ScriptOutput } from "../../module/script_output.ts";
-import { pathOf } from "../names.ts";
+import { pathOf } from "../objects/names.ts";
 import { pause, problemOf } from "../patience.ts";
 import { CONTAINER, isFinished, type Job } from "./job.ts";
 import type { Jobs } from "./jobs.ts";

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { sha256 } from "../../model/hash.ts";
 import type { Script } from "../../module/executor.ts";
 import { isQuery } from "../../report/events.ts";
-import type { CustomObject, HyveConfig } from "../schemas.ts";
+import type { CustomObject, HyveConfig } from "../objects/schemas.ts";
 import { INPUT, PRIVATE, WORK } from "./payload.ts";
 
 export const CONTAINER = "script";

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { hasCode } from "../../kube/api_error.ts";
-import type { KubeClient } from "../../kube/client.ts";
+import { hasCode } from "../../kube/client/api_error.ts";
+import type { KubeClient } from "../../kube/client/client.ts";
 import type { Emit } from "../../report/events.ts";
-import { pathOf } from "../names.ts";
+import { pathOf } from "../objects/names.ts";
 import { backoff, patiently, pause } from "../patience.ts";
-import type { CustomObject } from "../schemas.ts";
+import type { CustomObject } from "../objects/schemas.ts";
 import {
   type Job,
   jobManifest,

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { Unreachable } from "../../kube/api_error.ts";
-import type { KubeClient } from "../../kube/client.ts";
+import { Unreachable } from "../../kube/client/api_error.ts";
+import type { KubeClient } from "../../kube/client/client.ts";
 import type { Script } from "../../module/executor.ts";
-import type { CustomObject } from "../schemas.ts";
+import type { CustomObject } from "../objects/schemas.ts";
 import { Jobs } from "./jobs.ts";
 
 Deno.test("a Job counts as started even if the reply to its release is lost", async () => {

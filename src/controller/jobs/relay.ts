@@ -1,4 +1,4 @@
-import { credentialsOf, parseKubeconfig } from "../../kube/kubeconfig.ts";
+import { credentialsOf, parseKubeconfig } from "../../kube/kubeconfig/kubeconfig.ts";
 import { DEFAULT_TIMEOUTS, type Variables } from "../../model/config.ts";
 import { HyveError } from "../../model/errors.ts";
 import type { Script } from "../../module/executor.ts";

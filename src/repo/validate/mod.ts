@@ -5,7 +5,7 @@ import { readText } from "../../input/text.ts";
 import { readLock } from "../../source/lock_file.ts";
 import { type NamedFile, readClusterFiles } from "../named_files.ts";
 import type { OpenOptions, Repository } from "../repository.ts";
-import { fileStateStore } from "../state_files.ts";
+import { fileStateStore } from "../../state/files.ts";
 import { findTemplateFile, readTemplateFiles } from "../templates.ts";
 import { loadWorkflow, workflowFiles } from "../workflows.ts";
 import { yamlFiles } from "../yaml_files.ts";

@@ -1,6 +1,6 @@
 import { h, type VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { ExecutionView } from "../schemas.ts";
+import type { ExecutionView } from "../http/schemas.ts";
 import { moveFocus, tags } from "./dom.ts";
 import { linesOf, type Log } from "./log.ts";
 import { badge, clock, describeRun, duration } from "./words.ts";

@@ -1,6 +1,6 @@
 import { h, type VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { ClusterView } from "../schemas.ts";
+import type { ClusterView } from "../http/schemas.ts";
 import { Activity } from "./activity.ts";
 import { requestRun } from "./api.ts";
 import { detail, problemList, runButtons } from "./detail.ts";

@@ -1,5 +1,5 @@
 import type { ComponentChild, VNode } from "preact";
-import type { ClusterView, DiffView, ProblemView } from "../schemas.ts";
+import type { ClusterView, DiffView, ProblemView } from "../http/schemas.ts";
 import { tags } from "./dom.ts";
 import { badge, due, plural, when } from "./words.ts";
 

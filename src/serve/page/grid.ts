@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { ClusterView, ResourceView } from "../schemas.ts";
+import type { ClusterView, ResourceView } from "../http/schemas.ts";
 import { moveFocus, tags } from "./dom.ts";
 import { badge, STATES, when } from "./words.ts";
 

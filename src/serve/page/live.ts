@@ -1,6 +1,6 @@
 // Keeps a copy of what the server knows.
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { ClusterView, DiffView, ExecutionView, StatusView } from "../schemas.ts";
+import type { ClusterView, DiffView, ExecutionView, StatusView } from "../http/schemas.ts";
 import { ApiError, get, getIfFound, listen } from "./api.ts";
 import { type Log, updateLog } from "./log.ts";
 

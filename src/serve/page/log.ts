@@ -1,5 +1,5 @@
 // The log that the page shows: one chosen run, or every run since the page was opened.
-import type { ExecutionView, LogView } from "../schemas.ts";
+import type { ExecutionView, LogView } from "../http/schemas.ts";
 import { getIfFound } from "./api.ts";
 import { describeRun } from "./words.ts";
 

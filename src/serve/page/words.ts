@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { h } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { ClusterView, ExecutionView } from "../schemas.ts";
+import type { ClusterView, ExecutionView } from "../http/schemas.ts";
 import { tags } from "./dom.ts";
 
 const { span, time } = tags;

@@ -1,0 +1,106 @@
+import { formatYaml } from "../../input/format.ts";
+import type { Cluster } from "../../model/cluster.ts";
+import { type Problem, problemsOf } from "../../model/errors.ts";
+import { describeObject } from "../../model/objects.ts";
+import type { ClusterState } from "../../model/state.ts";
+import { Access } from "../../reconcile/access.ts";
+import { isUnwanted } from "../../reconcile/decide.ts";
+import { overview } from "../../reconcile/overview.ts";
+import { recordedDefinition } from "../../reconcile/record.ts";
+import { localEngine } from "../../repo/engine.ts";
+import { type Cli, table } from "../cli.ts";
+
+export async function list(cli: Cli): Promise<void> {
+  const { engine, access } = await open(cli);
+  const fail = (cluster: string | undefined, problems: readonly Problem[]): void => {
+    for (const problem of problems) engine.reporter.emit({ type: "error", cluster, ...problem });
+    cli.exitCode = 1;
+  };
+  for (const { name, problems } of access.broken) fail(name, problems);
+  const rows = await Promise.all(access.clusters.map(async (cluster) => {
+    const state = await access.state(cluster).catch((error) =>
+      fail(cluster.name, problemsOf(error))
+    );
+    return { ...facts(cluster, state ?? undefined), resources: cluster.resources.length };
+  }));
+  cli.print(
+    rows,
+    rows.length === 0 ? "No clusters." : table([
+      ["NAME", "DRIVER", "REGION", "STATUS", "RESOURCES"],
+      ...rows.map(({ name, driver, region, status, paused, deleting, resources }) => [
+        name,
+        driver ? [driver.source, driver.version].filter(Boolean).join("@") : "-",
+        region || "-",
+        (status ?? "unknown") + (paused ? " (paused)" : deleting ? " (to be deleted)" : ""),
+        `${resources}`,
+      ]),
+    ]),
+  );
+}
+
+export async function show(cli: Cli, name: string): Promise<void> {
+  const { access } = await open(cli);
+  const cluster = access.cluster(name);
+  const state = await access.state(cluster);
+  const shown = {
+    ...facts(cluster, state),
+    file: cluster.origin,
+    params: cluster.params,
+    dependsOn: cluster.dependsOn,
+    mgmtCluster: cluster.mgmtCluster,
+    workflows: Object.fromEntries(
+      Object.entries(cluster.hooks).filter(([, entries]) => entries.length > 0),
+    ),
+    owedHooks: state.owedHooks ?? [],
+    resources: overview(cluster, state).map(({ name, kind, status }) => ({ name, kind, status })),
+    driverOutputs: state.driverOutputs,
+  };
+  const saysSomething = (value: unknown): boolean =>
+    !!value && !/^(\[\]|\{\})$/.test(JSON.stringify(value));
+  cli.print(
+    shown,
+    formatYaml(
+      Object.fromEntries(Object.entries(shown).filter(([, value]) => saysSomething(value))),
+    ),
+  );
+}
+
+export async function resources(cli: Cli, name: string): Promise<void> {
+  const { engine, access } = await open(cli);
+  const isDefined = [...access.clusters, ...access.broken].some((cluster) => cluster.name === name);
+  const isOrphan = !isDefined && (await engine.state.names()).includes(name);
+  const cluster = isOrphan ? recordedDefinition(name, undefined) : access.cluster(name);
+  const rows = overview(cluster, await access.state(cluster));
+  cli.print(
+    rows,
+    rows.length === 0 ? `Cluster "${name}" has no resources.` : table([
+      ["NAME", "KIND", "STATUS", "APPLIED", "OBJECTS"],
+      ...rows.flatMap(({ name, kind = "-", status, appliedAt = "-", objects }) => {
+        const [first = "-", ...rest] = objects.map(describeObject);
+        return [
+          [name, kind, status, appliedAt, first],
+          ...rest.map((object) => ["", "", "", "", object]),
+        ];
+      }),
+    ]),
+  );
+}
+
+async function open(cli: Cli) {
+  const engine = localEngine(await cli.repository(), { dryRun: true });
+  return { engine, access: await Access.open(engine) };
+}
+
+function facts(cluster: Cluster, state: ClusterState | undefined) {
+  const { name, labels, driver, region, pause, expiresAt } = cluster;
+  return {
+    name,
+    labels,
+    driver,
+    region,
+    status: state?.lastStatus ?? null,
+    paused: pause,
+    deleting: isUnwanted(cluster, new Date()),
+    expiresAt: expiresAt?.toISOString(),
+  };
+}

@@ -1,0 +1,69 @@
+import { problemsOf } from "../../model/errors.ts";
+import { plan, reconcile, type RunSummary } from "../../reconcile/mod.ts";
+import type { RunOptions } from "../../reconcile/ports.ts";
+import { localEngine } from "../../repo/engine.ts";
+import type { Repository } from "../../repo/repository.ts";
+import type { Reporter } from "../../report/events.ts";
+import { summaryTable } from "../../report/summary.ts";
+import { Tally } from "../../report/tally.ts";
+import { type Cli, write } from "../cli.ts";
+import { jsonListener, paintFor, textListener } from "../output.ts";
+
+interface Flags extends RunOptions {
+  dryRun?: boolean;
+  detailedExitcode?: boolean;
+  cache?: boolean;
+}
+
+/** The log and a table, or the plan as a diff. With `--json`, the events instead of either. */
+type View = "log" | "text" | "markdown";
+
+/**
+ * Runs the engine, prints the view and sets the exit status. `prepare` may first edit the
+ * repository, and gives false to stop there.
+ */
+export async function runFleet(
+  cli: Cli,
+  flags: Flags,
+  view: View,
+  prepare?: (repository: Repository) => Promise<boolean>,
+): Promise<void> {
+  const { json } = cli.flags();
+  const tally = new Tally();
+  const log = textListener(view === "log" && !json ? "out" : undefined);
+  const reporter = await cli.reporter(log, json ? jsonListener : tally.record);
+  const summary = await run(cli, flags, reporter, prepare).catch((error: unknown) => {
+    // A pull request's comment should say why there is no plan.
+    if (view !== "markdown") throw error;
+    for (const problem of problemsOf(error)) reporter.emit({ type: "error", ...problem });
+    return { failed: true, changed: false };
+  });
+  if (!summary) return;
+  if (!json) write(Deno.stdout, await render(view, tally));
+  if (cli.signal.aborted) return;
+  cli.exitCode = summary.failed ? 1 : flags.detailedExitcode && summary.changed ? 2 : 0;
+}
+
+async function run(
+  cli: Cli,
+  { dryRun = false, cache, ...flags }: Flags,
+  reporter: Reporter,
+  prepare?: (repository: Repository) => Promise<boolean>,
+): Promise<RunSummary | undefined> {
+  const repository = await cli.repository({ reporter });
+  if (await prepare?.(repository) === false) return undefined;
+  if (repository.config.reconcile.mode === "cicd" && cli.flags().path === undefined && !dryRun) {
+    const message =
+      "Nothing was reconciled: reconcile.mode is cicd. Commit and push, or pass --path.";
+    reporter.emit({ type: "notice", message });
+    return undefined;
+  }
+  const engine = localEngine(repository, { dryRun });
+  return await (dryRun ? plan : reconcile)(engine, { ...flags, noCache: cache === false });
+}
+
+async function render(view: View, tally: Tally): Promise<string> {
+  if (view === "log") return summaryTable(tally, paintFor("out"));
+  if (view === "markdown") return (await import("../../report/markdown.ts")).planMarkdown(tally);
+  return (await import("../../report/plan.ts")).planText(tally, paintFor("out"));
+}

@@ -1,0 +1,78 @@
+import type { Command } from "@commander-js/extra-typings";
+import { HyveError } from "../../model/errors.ts";
+import { type Cli, examples, table } from "../cli.ts";
+import { lockEach, repositoryOrHere } from "../actions/locking.ts";
+
+export function register(program: Command, cli: Cli): void {
+  const group = program.command("plugin")
+    .description("list, write and lock plugins")
+    .addHelpText("after", examples("hyve plugin init dns", "hyve plugin list"));
+
+  group.command("list")
+    .description("load every plugin, and show what each provides")
+    .addHelpText("after", examples("hyve plugin list --json"))
+    .action(() => list(cli));
+
+  group.command("init")
+    .summary("write a working plugin with its types")
+    .description("Write plugins/NAME.ts with its types beside it, and list it in hyve.yaml.")
+    .argument("<name>", "names the plugin and its kind of resource")
+    .addHelpText("after", examples("hyve plugin init dns", "deno check plugins/dns.ts"))
+    .action((name) => init(cli, name));
+
+  group.command("install")
+    .description("lock the git plugins of hyve.yaml that are new, and fetch and verify the rest")
+    .addHelpText("after", examples("hyve plugin install"))
+    .action(() => lock(cli, "install"));
+
+  group.command("update")
+    .description("resolve the versions of git plugins again, and lock what they now give")
+    .argument("[source]", "as in hyve.yaml, with or without its version (default: all)")
+    .addHelpText("after", examples("hyve plugin update github.com/acme/plugins//dns.ts"))
+    .action((source) => lock(cli, "update", source));
+}
+
+async function list(cli: Cli): Promise<void> {
+  const { summarizePlugins } = await import("../../plugin/catalog.ts");
+  const plugins = summarizePlugins((await repositoryOrHere(cli)).registry);
+  const rows = plugins.map(({ name, source, kinds, runners, modules }) => {
+    const provided = [
+      ...kinds.map((key) => `kind ${key}`),
+      ...runners.map((form) => `runner ${form || "(no extension)"}`),
+      ...modules.map((module) => `module plugin:${module}`),
+    ];
+    return [name, source, provided.join(", ")];
+  });
+  cli.print(plugins, table([["NAME", "SOURCE", "PROVIDES"], ...rows]));
+}
+
+async function init(cli: Cli, name: string): Promise<void> {
+  const { initPlugin } = await import("../../plugin/scaffold/scaffold.ts");
+  const plugin = await initPlugin(await repositoryOrHere(cli), name);
+  const lines = [
+    `Wrote ${plugin.files.join(", ")}.`,
+    plugin.listed
+      ? "It is listed in hyve.yaml."
+      : `Add ${plugin.source} to "plugins" in hyve.yaml.`,
+    "",
+    "Use it in a cluster's spec.resources:",
+    "  - name: hello",
+    `    ${plugin.key}: {message: Hello}`,
+  ];
+  cli.print(plugin, lines.join("\n"));
+}
+
+async function lock(cli: Cli, action: "install" | "update", source?: string): Promise<void> {
+  const { parseGitSource, selects } = await import("../../source/address.ts");
+  const { pluginTarget } = await import("../../source/targets.ts");
+  const repository = await cli.repository({ skipPlugins: true });
+  const all = repository.config.plugins.flatMap((name) => pluginTarget(name) ?? []);
+  const typed = source === undefined ? undefined : parseGitSource(source);
+  const targets = all.filter((target) => !typed || selects(typed, target.source));
+  if (source !== undefined && targets.length === 0) {
+    throw new HyveError(`${source} is not one of the git plugins in hyve.yaml`, {
+      hint: all.length > 0 ? `They are ${all.map(({ key }) => key).join(", ")}.` : undefined,
+    });
+  }
+  await lockEach(cli, repository, action, targets);
+}

@@ -1,0 +1,74 @@
+import type { Command } from "@commander-js/extra-typings";
+import { type Cli, collectPair, examples } from "../cli.ts";
+
+const local = () => import("../actions/workflow.ts");
+const remote = () => import("../actions/workflow_lock.ts");
+const REMOTE = "github.com/acme/ops//backup.yaml@v1";
+
+export function register(program: Command, cli: Cli): void {
+  const workflow = program.command("workflow")
+    .description("write, check, lock and run workflows")
+    .addHelpText("after", examples("hyve workflow list", "hyve workflow run backup -c dev"));
+
+  workflow.command("create")
+    .description("write a starter workflow to workflows/NAME.yaml")
+    .argument("<name>", "the workflow's name")
+    .option("-d, --description <text>", "what it is for")
+    .addHelpText("after", examples(`hyve workflow create backup -d "Save the database"`))
+    .action(async (name, { description }) => (await local()).create(cli, name, description));
+
+  workflow.command("list")
+    .description("list the repository's workflows, and the remote ones in hyve.lock")
+    .addHelpText("after", examples("hyve workflow list"))
+    .action(async () => (await local()).list(cli));
+
+  workflow.command("show")
+    .description("print a workflow")
+    .argument("<workflow>", "a name, a path or a git source")
+    .addHelpText("after", examples("hyve workflow show backup"))
+    .action(async (reference) => (await local()).show(cli, reference));
+
+  workflow.command("validate")
+    .description("check workflows without running them")
+    .argument("[workflows...]", "names, paths or git sources (default: all in workflows/)")
+    .addHelpText("after", examples("hyve workflow validate", "hyve workflow validate backup"))
+    .action(async (references) => (await local()).validate(cli, references));
+
+  workflow.command("delete")
+    .description("remove a workflow's file")
+    .argument("<name>", "the workflow's name")
+    .option("-f, --force", "even if a cluster or template has it as a hook")
+    .addHelpText("after", examples("hyve workflow delete backup"))
+    .action(async (name, { force = false }) => (await local()).remove(cli, name, force));
+
+  workflow.command("run")
+    .description("run a workflow now")
+    .argument("<workflow>", "a name, a path or a git source")
+    .option("-c, --cluster <name>", "give the steps this cluster's variables and kubeconfig")
+    .option("--set <key=value>", "an input; repeatable", collectPair, {})
+    .addHelpText(
+      "after",
+      examples(
+        "hyve workflow run backup -c dev --set BUCKET=nightly",
+        `hyve workflow run ${REMOTE}`,
+      ),
+    )
+    .action(async (reference, flags) => (await local()).run(cli, reference, flags));
+
+  workflow.command("install")
+    .description("lock remote workflows in hyve.lock, and fetch them")
+    .argument("[sources...]", "files or directories in git (default: every remote hook)")
+    .addHelpText("after", examples("hyve workflow install", `hyve workflow install ${REMOTE}`))
+    .action(async (sources) => (await remote()).lock(cli, "install", sources));
+
+  workflow.command("update")
+    .description("resolve remote workflows afresh, and lock what they now are")
+    .argument("[sources...]", "sources or locked names (default: all)")
+    .addHelpText("after", examples(`hyve workflow update ${REMOTE}`))
+    .action(async (sources) => (await remote()).lock(cli, "update", sources));
+
+  workflow.command("verify")
+    .description("check that every remote workflow is locked and matches its digest")
+    .addHelpText("after", examples("hyve workflow verify"))
+    .action(async () => (await remote()).verify(cli));
+}

@@ -1,0 +1,155 @@
+import { hasCode } from "../../kube/client/api_error.ts";
+import type { KubeClient } from "../../kube/client/client.ts";
+import { Interrupted } from "../../model/errors.ts";
+import type { Emit } from "../../report/events.ts";
+import { CONTROLLER, pathOf } from "../objects/names.ts";
+import { pause, problemOf } from "../patience.ts";
+
+interface Lease {
+  metadata: { name: string; resourceVersion?: string };
+  spec: {
+    holderIdentity?: string;
+    leaseDurationSeconds?: number;
+    acquireTime?: string;
+    renewTime?: string;
+    leaseTransitions?: number;
+  };
+}
+
+export interface ElectionOptions {
+  namespace: string;
+  identity: string;
+  durationMs: number;
+  emit: Emit;
+}
+
+/**
+ * Leader election over a Lease. No two clocks are compared: a holder is dead once this replica has
+ * seen the Lease unchanged for its whole duration, and a holder stops well before that.
+ */
+export class Election {
+  isLeader = false;
+  /** Whether the API server answered the latest request. */
+  isConnected = false;
+  readonly #path: string;
+  #seen = { version: "", at: 0, holder: "" };
+
+  constructor(private readonly client: KubeClient, private readonly options: ElectionOptions) {
+    this.#path = pathOf("Lease", options.namespace, CONTROLLER);
+  }
+
+  /**
+   * Until `signal` is aborted, runs `lead` whenever the Lease is ours; `term` tells it to stop. A
+   * failure at the first try means a faulty installation. Any later one is sat out.
+   */
+  async run(signal: AbortSignal, lead: (term: AbortSignal) => Promise<void>): Promise<void> {
+    for (let isFirst = true; !signal.aborted; isFirst = false) {
+      try {
+        const askedAt = performance.now();
+        if (await this.#claim()) await this.#serve(askedAt, signal, lead);
+      } catch (error) {
+        if (isFirst) throw error;
+        this.#complain(error);
+      }
+      await this.#rest(signal);
+    }
+  }
+
+  async #serve(
+    claimedAt: number,
+    signal: AbortSignal,
+    lead: (term: AbortSignal) => Promise<void>,
+  ): Promise<void> {
+    const { emit, identity, durationMs } = this.options;
+    const [term, done] = [new AbortController(), new AbortController()];
+    const lose = (): void => {
+      if (!term.signal.aborted) emit({ type: "warning", message: "Lost the Lease; standing by" });
+      term.abort(new Interrupted());
+    };
+    const expireFrom = (time: number): ReturnType<typeof setTimeout> =>
+      setTimeout(lose, time + durationMs * 2 / 3 - performance.now());
+    let expiry = expireFrom(claimedAt);
+    const renew = async (): Promise<void> => {
+      for (await this.#rest(done.signal); !done.signal.aborted; await this.#rest(done.signal)) {
+        const askedAt = performance.now();
+        if (await this.#claim().catch((error: unknown) => this.#complain(error))) {
+          clearTimeout(expiry);
+          expiry = expireFrom(askedAt);
+        } else if (this.#seen.holder !== identity) return lose();
+      }
+    };
+
+    emit({ type: "notice", message: `Leading as ${identity}` });
+    this.isLeader = true;
+    const renewing = renew();
+    try {
+      await lead(AbortSignal.any([signal, term.signal]));
+    } finally {
+      this.isLeader = false;
+      term.abort(new Interrupted());
+      done.abort();
+      await renewing;
+      clearTimeout(expiry);
+      await this.#release();
+    }
+  }
+
+  #rest(signal: AbortSignal): Promise<void> {
+    return pause(this.options.durationMs / 7, signal).catch(() => {});
+  }
+
+  /** Takes or renews the Lease. */
+  async #claim(): Promise<boolean> {
+    const { namespace, identity } = this.options;
+    try {
+      const lease = await this.client.get<Lease>(this.#path, { patienceMs: 0 });
+      this.isConnected = true;
+      if (lease && !this.#isAvailable(lease)) return false;
+      const metadata = lease?.metadata ?? { name: CONTROLLER };
+      const request = { body: { metadata, spec: this.#claimed(lease?.spec) }, patienceMs: 0 };
+      if (lease) await this.client.request("PUT", this.#path, request);
+      else await this.client.request("POST", pathOf("Lease", namespace), request);
+      this.#seen.holder = identity;
+      return true;
+    } catch (error) {
+      if (hasCode(error, 409)) return false;
+      throw error;
+    }
+  }
+
+  #complain(error: unknown): void {
+    if (this.isConnected) this.options.emit({ type: "warning", ...problemOf(error) });
+    this.isConnected = false;
+  }
+
+  #isAvailable({ metadata: { resourceVersion: version = "" }, spec }: Lease): boolean {
+    const holder = spec.holderIdentity ?? "";
+    const free = holder === "" || holder === this.options.identity;
+    if (!free && holder !== this.#seen.holder) {
+      this.options.emit({ type: "notice", message: `Standing by: ${holder} holds the Lease` });
+    }
+    if (version !== this.#seen.version) this.#seen = { version, holder, at: performance.now() };
+    return free || performance.now() - this.#seen.at > (spec.leaseDurationSeconds ?? 0) * 1000;
+  }
+
+  #claimed(old: Lease["spec"] | undefined): Lease["spec"] {
+    const { identity, durationMs } = this.options;
+    const renewTime = new Date().toISOString().replace("Z", "000Z");
+    const renewed = { ...old, renewTime, leaseDurationSeconds: Math.ceil(durationMs / 1000) };
+    if (old?.holderIdentity === identity) return renewed;
+    const leaseTransitions = old ? (old.leaseTransitions ?? 0) + 1 : 0;
+    return { ...renewed, holderIdentity: identity, acquireTime: renewTime, leaseTransitions };
+  }
+
+  /** Spares the next leader the wait. If it fails, the Lease simply expires. */
+  async #release(): Promise<void> {
+    try {
+      const lease = await this.client.get<Lease>(this.#path, { patienceMs: 0 });
+      if (lease?.spec.holderIdentity !== this.options.identity) return;
+      const body = { ...lease, spec: { ...lease.spec, holderIdentity: "" } };
+      await this.client.request("PUT", this.#path, { body, patienceMs: 0 });
+    } catch {
+      this.isConnected = false;
+    }
+  }
+}

@@ -1,0 +1,135 @@
+import type { KubeClient } from "../../kube/client/client.ts";
+import { sha256 } from "../../model/hash.ts";
+import { type Event, isQuery, type Outcome } from "../../report/events.ts";
+import { formatProblem } from "../../report/problem.ts";
+import { textLines } from "../../report/text.ts";
+import { conditionOf, shorten, timestamp, withCondition } from "./conditions.ts";
+import { type LiveObject, unlessGone } from "./live_object.ts";
+import { CONTROLLER, pathOf } from "./names.ts";
+import { inClusterTerms } from "../overrides.ts";
+
+/** Kubernetes keeps an Event for an hour, so a lasting warning is renewed before it lapses. */
+const REPEAT_AFTER_MS = 30 * 60_000;
+const LONGEST_EVENT = 1024;
+const MOST_EVENTS = 50;
+
+const ACTIVITIES: Record<string, string> = {
+  create: "Creating",
+  delete: "Deleting",
+  scale: "Scaling",
+};
+const EVENT_REASONS: Partial<Record<Event["type"], [type: "Normal" | "Warning", reason: string]>> =
+  {
+    "step.started": ["Normal", "Started"],
+    "step.finished": ["Normal", "Finished"],
+    "resource.drifted": ["Normal", "Applying"],
+    "resource.removed": ["Normal", "Removed"],
+    "cluster.finished": ["Normal", "Deleted"],
+    notice: ["Normal", "Notice"],
+    "resource.orphaned": ["Warning", "Orphaned"],
+    warning: ["Warning", "Warning"],
+    error: ["Warning", "Failed"],
+  };
+
+/** Folds one cycle's events into its object's conditions, and into Kubernetes Events. */
+export class Bulletin {
+  outcome: Outcome = "failed";
+  readonly #generation: number | undefined;
+  readonly #errors: string[] = [];
+  #waitingFor = "";
+  #events = 0;
+  #writes: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly own: LiveObject,
+    /** When each warning was last posted. It outlives the cycle. */
+    private readonly posted: Map<string, number>,
+  ) {
+    this.#generation = own.object.metadata.generation;
+    for (const [key, at] of posted) if (Date.now() - at > REPEAT_AFTER_MS) posted.delete(key);
+  }
+
+  /** Takes events that are already redacted. */
+  record(event: Event): void {
+    if (event.type === "cluster.finished") {
+      this.outcome = event.outcome;
+      this.#waitingFor = event.reason ?? "";
+      if (event.outcome !== "deleted") return;
+    }
+    if (event.type === "error") this.#errors.push(inClusterTerms(formatProblem(event)));
+    const message = inClusterTerms(
+      textLines({ ...event, cluster: undefined }).map(({ text }) => text).join("\n"),
+    ).replace(/^(error|warning): /, "");
+    if (event.type === "step.started" && !isQuery(event)) {
+      this.announce(ACTIVITIES[event.step] ?? "RunningHook", message);
+    }
+    const ready = conditionOf(this.own.object.status, "Ready");
+    if (event.type === "progress" && ready?.status === "False") {
+      this.announce(ready.reason, message);
+    }
+    const [type, reason] = EVENT_REASONS[event.type] ?? [];
+    if (type && reason && message) this.#post(type, reason, message);
+  }
+
+  /** Says what the cycle is busy with. If that fails, its conclusion is still written. */
+  announce(reason: string, message: string): void {
+    const verdict = { holds: false, reason, message, generation: this.#generation };
+    this.#inBackground(this.own.editStatus((status) => withCondition(status, "Ready", verdict)));
+  }
+
+  /** `failure` is the reason to give if the cycle failed. */
+  async conclude(failure: string): Promise<void> {
+    await this.#writes;
+    if (this.outcome === "deleted") return;
+    const generation = this.#generation;
+    const [reason, message] = this.#verdict(failure);
+    const failed = this.outcome === "failed";
+    const ready = { holds: reason === "Reconciled", reason, message, generation };
+    const error = failed
+      ? { ...ready, holds: true }
+      : { holds: false, reason: "NoError", message: "", generation };
+    await this.own.editStatus((status) => ({
+      ...withCondition(withCondition(status, "Ready", ready), "Error", error),
+      observedGeneration: generation,
+    })).catch(unlessGone);
+  }
+
+  #verdict(failure: string): [reason: string, message: string] {
+    switch (this.outcome) {
+      case "failed":
+        return [failure, this.#errors.join("\n")];
+      case "waiting":
+        return ["Waiting", `Waiting: ${this.#waitingFor}`];
+      case "skipped":
+        return ["Paused", "spec.pause is set, so nothing is done, not even a deletion"];
+      default:
+        return ["Reconciled", "The cluster and its resources are as declared"];
+    }
+  }
+
+  #post(type: "Normal" | "Warning", reason: string, text: string): void {
+    const message = shorten(text, LONGEST_EVENT);
+    if (type === "Warning") {
+      if (this.posted.has(sha256(message))) return;
+      this.posted.set(sha256(message), Date.now());
+    } else if (++this.#events > MOST_EVENTS) return;
+    const { apiVersion, kind, metadata: { name, namespace, uid } } = this.own.object;
+    const body = {
+      metadata: { generateName: `${name.slice(0, 50).replace(/\W+$/, "")}-` },
+      involvedObject: { apiVersion, kind, name, namespace, uid },
+      source: { component: CONTROLLER },
+      firstTimestamp: timestamp(),
+      lastTimestamp: timestamp(),
+      count: 1,
+      type,
+      reason,
+      message,
+    };
+    this.#inBackground(this.client.request("POST", pathOf("Event", namespace), { body }));
+  }
+
+  #inBackground(write: Promise<unknown>): void {
+    this.#writes = Promise.allSettled([this.#writes, write]);
+  }
+}

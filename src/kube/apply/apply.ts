@@ -1,0 +1,126 @@
+import { explain, InputError, Interrupted, problemsOf } from "../../model/errors.ts";
+import { describeObject, FIELD_MANAGER, isCrd, refOf } from "../../model/objects.ts";
+import type { KubeObject } from "../../plugin/mod.ts";
+import { ApiError, hasCode } from "../client/api_error.ts";
+import type { ApplyOptions } from "../contract.ts";
+import { servedTypes } from "./crd.ts";
+import { waitUntilGone } from "./delete.ts";
+import { notServed, type Type } from "../client/discovery.ts";
+import { bodyOf, type Intent, intentOf } from "./intent.ts";
+import { placed } from "../read/locate.ts";
+import { stages } from "./order.ts";
+import { serverSideApply } from "./patch.ts";
+import { objectPath, type Resource } from "../client/paths.ts";
+import { failure } from "./refusal.ts";
+import { Backoff } from "../client/retry.ts";
+import type { Session } from "../read/session.ts";
+import { planTakeover } from "./takeover.ts";
+import { waitUntilReady } from "./wait.ts";
+
+/** How long an unknown kind is given to appear: Helm or an operator may just have made its CRD. */
+const LATE_KIND_MS = 3000;
+/** How long an object is tried again that others keep writing. */
+const CONFLICT_MS = 30_000;
+const MOST_PROBLEMS = 10;
+
+export async function apply(
+  session: Session,
+  objects: readonly KubeObject[],
+  options: ApplyOptions,
+): Promise<KubeObject[]> {
+  const replies = new Map<KubeObject, KubeObject>();
+  for (const stage of stages(objects)) {
+    await allOrProblems(stage.map(async (object) => {
+      try {
+        replies.set(object, await applyOne(session, session.live.seen(object), options));
+      } catch (error) {
+        if (error instanceof ApiError) throw failure("apply", object, error);
+        throw explain(`Cannot apply ${describeObject(refOf(object))}`, error);
+      }
+    }));
+    await waitUntilServed(session, stage.filter(isCrd), options.timeoutMs);
+  }
+  return objects.map((object) => replies.get(object)!);
+}
+
+async function applyOne(
+  session: Session,
+  declared: KubeObject,
+  options: ApplyOptions,
+): Promise<KubeObject> {
+  const resource = await served(session, declared, Math.min(options.timeoutMs, LATE_KIND_MS));
+  const object = placed(declared, resource.namespaced, session.defaultNamespace);
+  const intent = intentOf(object, options);
+  const backoff = new Backoff(session.client.signal);
+  let mayExist = await session.live.stamp(resource, object.metadata) !== undefined;
+  for (;; mayExist = true) {
+    let live = mayExist ? await session.live.read(resource, object.metadata) : undefined;
+    if (live?.metadata.deletionTimestamp) {
+      await waitUntilGone(session, resource, live, options.timeoutMs);
+      live = await session.live.get(resource, object.metadata);
+    }
+    try {
+      const reply = await write(session, resource, intent, live, options.timeoutMs);
+      session.live.wrote(resource, reply);
+      // A check is an update, which the server may admit differently from a create.
+      if (live) session.memory.remember(intent, reply);
+      return reply;
+    } catch (error) {
+      if (!hasCode(error, 409) || !await backoff.pause(CONFLICT_MS)) throw error;
+    }
+  }
+}
+
+/** Whatever is based on `live` carries its resourceVersion, and fails with 409 if that is stale. */
+async function write(
+  session: Session,
+  resource: Resource,
+  intent: Intent,
+  live: KubeObject | undefined,
+  timeoutMs: number,
+): Promise<KubeObject> {
+  let body = bodyOf(intent, live);
+  let resourceVersion = live?.metadata.resourceVersion;
+  const takeover = live && planTakeover(live, body);
+  if (takeover) {
+    const reply = await session.client.request("PATCH", objectPath(resource, body.metadata), {
+      query: { fieldManager: FIELD_MANAGER },
+      body: { metadata: { resourceVersion, managedFields: takeover.managedFields } },
+      patienceMs: timeoutMs,
+    });
+    resourceVersion = reply.metadata.resourceVersion;
+  }
+  if (intent.held.length > 0) body = { ...body, metadata: { ...body.metadata, resourceVersion } };
+  return await serverSideApply(session, resource, body, { patienceMs: timeoutMs });
+}
+
+async function waitUntilServed(
+  session: Session,
+  crds: readonly KubeObject[],
+  timeoutMs: number,
+): Promise<void> {
+  if (crds.length === 0) return;
+  await waitUntilReady(session, crds.map(refOf), timeoutMs);
+  session.discovery.forget();
+  await Promise.all(crds.flatMap(servedTypes).map((type) => served(session, type, timeoutMs)));
+}
+
+async function served(session: Session, type: Type, limitMs: number): Promise<Resource> {
+  const backoff = new Backoff(session.client.signal);
+  for (;;) {
+    const resource = await session.discovery.resource(type);
+    if (resource) return resource;
+    if (!await backoff.pause(limitMs)) throw await notServed(session.discovery, type);
+    session.discovery.forget(type.apiVersion);
+  }
+}
+
+/** Lets every write end, so that none lands after the failure has been reported. */
+async function allOrProblems(work: Promise<void>[]): Promise<void> {
+  const errors = (await Promise.allSettled(work))
+    .flatMap((result): unknown[] => result.status === "rejected" ? [result.reason] : []);
+  const interrupt = errors.find((error) => error instanceof Interrupted);
+  if (interrupt) throw interrupt;
+  const [first, ...rest] = errors.slice(0, MOST_PROBLEMS).flatMap(problemsOf);
+  if (first) throw new InputError([first, ...rest]);
+}

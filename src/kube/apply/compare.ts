@@ -1,0 +1,196 @@
+import { explain } from "../../model/errors.ts";
+import { describeObject, FIELD_MANAGER, isSecret, refOf } from "../../model/objects.ts";
+import type { Change, Comparison, KubeObject } from "../../plugin/mod.ts";
+import { ApiError, hasCode } from "../client/api_error.ts";
+import { creation, drift } from "./changes.ts";
+import type { CompareOptions } from "../contract.ts";
+import { defines, servedTypes } from "./crd.ts";
+import { heldBy } from "./delete.ts";
+import { notServed } from "../client/discovery.ts";
+import { bodyOf, type Intent, intentOf, withLiveValues } from "./intent.ts";
+import { placed } from "../read/locate.ts";
+import { serverSideApply } from "./patch.ts";
+import { objectPath, type Resource } from "../client/paths.ts";
+import { failure, isImmutable, isRefusal, reasonOf } from "./refusal.ts";
+import type { Session } from "../read/session.ts";
+import { planTakeover, withoutMembers } from "./takeover.ts";
+
+/** How often an object is tried that others keep writing while it is being checked. */
+const MAX_TRIES = 6;
+
+type Verdict = Pick<Comparison, "change" | "rejected">;
+
+interface Check {
+  session: Session;
+  options: CompareOptions;
+  resource: Resource;
+  intent: Intent;
+}
+
+export function compare(
+  session: Session,
+  objects: readonly KubeObject[],
+  given: CompareOptions,
+): Promise<Comparison[]> {
+  const options = { ...given, expected: [...objects, ...given.expected] };
+  return Promise.all(
+    objects.map((object) =>
+      compareOne(session, session.live.seen(object), options).catch((error: unknown) => {
+        if (error instanceof ApiError) throw failure("check", object, error);
+        throw explain(`Cannot check ${describeObject(refOf(object))}`, error);
+      })
+    ),
+  );
+}
+
+async function compareOne(
+  session: Session,
+  declared: KubeObject,
+  options: CompareOptions,
+): Promise<Comparison> {
+  const resource = await session.discovery.resource(declared);
+  if (!resource) return await compareUnserved(session, declared, options);
+  const object = placed(declared, resource.namespaced, session.defaultNamespace);
+  const intent = intentOf(object, options);
+  const check = { session, options, resource, intent };
+  const asDeclared = { object, toApply: object };
+
+  const needsLiveValues = isSecret(object) || intent.held.length > 0;
+  if (!needsLiveValues) {
+    const stamp = await session.live.stamp(resource, object.metadata);
+    if (!stamp) return { ...asDeclared, ...await judgeAbsent(check) };
+    if (session.memory.recallsStamp(intent, stamp)) return { ...asDeclared, uid: stamp.uid };
+  }
+  let live = await session.live.read(resource, object.metadata);
+  for (let tries = 1; live; tries++) {
+    const verdict = await judge(check, live, tries === MAX_TRIES);
+    if (verdict) {
+      const toApply = intent.held.length > 0 ? withLiveValues(intent, live) : object;
+      return { object, toApply, uid: String(live.metadata.uid), ...verdict };
+    }
+    live = await session.live.get(resource, object.metadata);
+  }
+  return { ...asDeclared, ...await judgeAbsent(check) };
+}
+
+/** `undefined` when someone wrote the object meanwhile: their change is not its drift. */
+async function judge(
+  check: Check,
+  live: KubeObject,
+  lastTry: boolean,
+): Promise<Verdict | undefined> {
+  const { session, intent } = check;
+  if (live.metadata.deletionTimestamp) {
+    return update(intent, { note: `it is being deleted${heldBy(live)}, and would be made again` });
+  }
+  if (session.memory.recalls(intent, live)) return {};
+
+  const body = bodyOf(intent, live);
+  const takeover = intent.foreign ? undefined : planTakeover(live, body);
+  const leaving = takeover?.leaving ?? [];
+  let predicted: KubeObject;
+  try {
+    predicted = await dryRun(check, body);
+    const pruned = leaving.length > 0 && withoutMembers(predicted, leaving);
+    if (pruned) predicted = await withDefaults(check, pruned);
+  } catch (error) {
+    if (hasCode(error, 409) && !lastTry) return undefined;
+    if (!isRefusal(error)) throw error;
+    // What is about to leave may be the cause, and no dry run can hand it over.
+    const pruned = error.code === 422 && !isImmutable(error.words) && withoutMembers(live, leaving);
+    if (pruned) {
+      const note = `not verified until these fields are removed: ${reasonOf(body, error)}`;
+      return update(intent, { fields: drift(intent, live, pruned), note });
+    }
+    const note = await excuse(check, error);
+    return note ? update(intent, { note }) : rejection(intent, reasonOf(body, error));
+  }
+
+  const fields = drift(intent, live, predicted);
+  const undisturbed = predicted.metadata.resourceVersion === live.metadata.resourceVersion;
+  if (fields.length > 0) return undisturbed || lastTry ? update(intent, { fields }) : undefined;
+  if (undisturbed) session.memory.remember(intent, live);
+  return {};
+}
+
+async function judgeAbsent(check: Check): Promise<Verdict> {
+  const { intent, options } = check;
+  try {
+    if (options.verifyCreates) await dryRun(check, bodyOf(intent, undefined));
+    return { change: creation(intent) };
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    const note = await excuse(check, error);
+    if (note) return { change: creation(intent, note) };
+    return { change: creation(intent), ...rejection(intent, reasonOf(intent.object, error)) };
+  }
+}
+
+async function compareUnserved(
+  session: Session,
+  object: KubeObject,
+  options: CompareOptions,
+): Promise<Comparison> {
+  const intent = intentOf(object, options);
+  const crd = options.expected.find((other) =>
+    defines(other, object) &&
+    servedTypes(other).some(({ apiVersion }) => apiVersion === object.apiVersion)
+  );
+  const note = crd && notVerifiedBefore(crd);
+  const older = await session.discovery.anyVersion(object);
+  const address = older && placed(object, older.namespaced, session.defaultNamespace).metadata;
+  const live = older && address && await session.live.get(older, address);
+  const result = live
+    ? { object, toApply: object, uid: String(live.metadata.uid), ...update(intent, { note }) }
+    : { object, toApply: object, change: creation(intent, note) };
+  if (crd || !(options.verifyCreates || live)) return result;
+  const { message, hint } = (await notServed(session.discovery, object)).problem;
+  return { ...result, ...rejection(intent, `${message}. ${hint}`) };
+}
+
+/** Why a refusal says nothing yet: the object depends on another that would be applied first. */
+async function excuse(check: Check, error: ApiError): Promise<string | undefined> {
+  const { session, options, intent: { object } } = check;
+  if (/not found|was found/.test(error.words)) {
+    const words = error.words.replace(/^\S+ "[^"]*" is forbidden:/, "").toLowerCase();
+    const names = words.split(/[\s"/]+/);
+    const needed = options.expected.find(({ kind, metadata }) =>
+      names.includes(metadata.name) && words.includes(kind.toLowerCase())
+    );
+    if (needed) return notVerifiedBefore(needed);
+  }
+  const crd = options.expected.findLast((other) => defines(other, object));
+  if (!crd) return undefined;
+  const { change } = await compareOne(session, crd, { ...options, expected: [] });
+  return change && notVerifiedBefore(crd);
+}
+
+function dryRun({ session, resource, options }: Check, body: KubeObject): Promise<KubeObject> {
+  return serverSideApply(session, resource, body, { ...options.patience, dryRun: "All" });
+}
+
+/** A client-side apply owns the server's defaults too. They come back, so they are no change. */
+async function withDefaults(check: Check, body: KubeObject): Promise<KubeObject> {
+  try {
+    return await check.session.client.request("PUT", objectPath(check.resource, body.metadata), {
+      query: { fieldManager: FIELD_MANAGER, dryRun: "All" },
+      body,
+      ...check.options.patience,
+    });
+  } catch (error) {
+    if (hasCode(error, 403, 405)) return body;
+    throw error;
+  }
+}
+
+function notVerifiedBefore(needed: KubeObject): string {
+  return `not verified: ${describeObject(refOf(needed))} has to be applied first`;
+}
+
+function update({ object }: Intent, rest: Pick<Change, "fields" | "note">): Verdict {
+  return { change: { action: "update", ...refOf(object), ...rest } };
+}
+
+function rejection({ object }: Intent, reason: string): Verdict {
+  return { rejected: `${describeObject(refOf(object))}: ${reason}` };
+}

@@ -1,0 +1,73 @@
+import { Buffer } from "node:buffer";
+import { isRecord, isSecret } from "../../model/objects.ts";
+import type { IgnoreRule, KubeObject } from "../../plugin/mod.ts";
+import { heldPaths, holdLiveValues } from "./ignore.ts";
+import { omit, recordAt, type Steps } from "../json.ts";
+
+/** Lists the keys that Hyve declared in a Secret, so that it knows which to remove later. */
+export const SECRET_KEYS = "hyve.io/keys";
+export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
+/** What a manifest saved with `kubectl get` has, and an apply must not. */
+const SERVER_METADATA = [
+  "creationTimestamp",
+  "deletionGracePeriodSeconds",
+  "deletionTimestamp",
+  "generation",
+  "managedFields",
+  "resourceVersion",
+  "selfLink",
+  "uid",
+];
+
+/** A declared object in the one form that compare, apply and the memory share. */
+export interface Intent {
+  object: KubeObject;
+  /** The fields that keep their live values. */
+  held: Steps[];
+  /** Another tool writes it. */
+  foreign: boolean;
+}
+
+export function intentOf(
+  declared: KubeObject,
+  { ignore, foreign = false }: { ignore: readonly IgnoreRule[]; foreign?: boolean },
+): Intent {
+  const object = withoutServerMetadata(withoutStringData(declared));
+  return { object, held: heldPaths(object, ignore), foreign };
+}
+
+/** The object with the live values of its held fields. */
+export function withLiveValues({ object, held }: Intent, live: KubeObject | undefined): KubeObject {
+  if (!live || held.length === 0) return object;
+  return withoutServerMetadata(holdLiveValues(object, live, held));
+}
+
+/** What is sent to the server, in a dry run and for real. */
+export function bodyOf(intent: Intent, live: KubeObject | undefined): KubeObject {
+  const body = withLiveValues(intent, live);
+  const keys = Object.keys(recordAt(intent.object, "data"));
+  if (intent.foreign || !isSecret(body) || keys.length === 0) return body;
+  const annotations = { ...body.metadata.annotations, [SECRET_KEYS]: keys.sort().join(",") };
+  return { ...body, metadata: { ...body.metadata, annotations } };
+}
+
+function withoutServerMetadata(object: KubeObject): KubeObject {
+  const metadata = omit(object.metadata, SERVER_METADATA);
+  if (isRecord(metadata.annotations)) {
+    metadata.annotations = omit(metadata.annotations, [LAST_APPLIED, SECRET_KEYS]);
+  }
+  return { ...object, metadata };
+}
+
+/** The server never removes a key that came through `stringData`, so it is sent as `data`. */
+function withoutStringData(object: KubeObject): KubeObject {
+  if (!isSecret(object) || object.stringData === undefined) return object;
+  const [data, stringData] = [object.data ?? {}, object.stringData ?? {}];
+  if (!isRecord(data) || !isRecord(stringData)) return object;
+  const entries = Object.entries(stringData).map(([key, value]) => [key, value ?? ""]);
+  // What is malformed is left for the server to refuse.
+  if (entries.some(([, value]) => typeof value !== "string")) return object;
+  const encoded = entries.map(([key, text]) => [key, Buffer.from(`${text}`).toString("base64")]);
+  return { ...omit(object, ["stringData"]), data: { ...data, ...Object.fromEntries(encoded) } };
+}

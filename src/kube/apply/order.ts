@@ -1,0 +1,51 @@
+import { groupOf, isContainer, isSecret } from "../../model/objects.ts";
+import type { KubeObject } from "../../plugin/mod.ts";
+
+/** What pods mount, run as or are admitted by, and what bindings refer to. */
+const PREREQUISITES = new Set([
+  "ClusterRole",
+  "ConfigMap",
+  "IngressClass",
+  "LimitRange",
+  "NetworkPolicy",
+  "PersistentVolume",
+  "PriorityClass",
+  "ResourceQuota",
+  "Role",
+  "RuntimeClass",
+  "Secret",
+  "Service",
+  "ServiceAccount",
+  "StorageClass",
+]);
+const BUILT_IN_GROUP =
+  /^[^.]*$|^(rbac\.authorization|networking|storage|scheduling|node|apiregistration)\.k8s\.io$/;
+
+const [FOUNDATION, PREREQUISITE, DEPENDENT, CUSTOM, ADMISSION] = [0, 1, 2, 3, 4];
+
+/**
+ * Splits objects into stages that are applied one after another, each all at once. Custom
+ * resources keep their written order from one kind to the next, since we cannot know their needs.
+ */
+export function stages(objects: readonly KubeObject[]): KubeObject[][] {
+  const result: KubeObject[][] = [];
+  for (const object of objects.toSorted((a, b) => rank(a) - rank(b))) {
+    const first = result.at(-1)?.[0];
+    const joins = first && rank(first) === rank(object) &&
+      (rank(object) < CUSTOM || first.kind === object.kind);
+    if (joins) result.at(-1)!.push(object);
+    else result.push([object]);
+  }
+  return result;
+}
+
+function rank(object: KubeObject): number {
+  if (isContainer(object)) return FOUNDATION;
+  const group = groupOf(object.apiVersion);
+  // Last, or a webhook whose server is not up yet would block its own installation.
+  if (group === "admissionregistration.k8s.io") return ADMISSION;
+  if (!BUILT_IN_GROUP.test(group)) return CUSTOM;
+  // A token Secret is deleted at once if its ServiceAccount does not exist.
+  if (isSecret(object) && object.type === "kubernetes.io/service-account-token") return DEPENDENT;
+  return PREREQUISITES.has(object.kind) ? PREREQUISITE : DEPENDENT;
+}

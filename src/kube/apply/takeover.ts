@@ -1,0 +1,117 @@
+import { FIELD_MANAGER, isSecret } from "../../model/objects.ts";
+import type { KubeObject } from "../../plugin/mod.ts";
+import { clashes } from "./clashes.ts";
+import {
+  findMember,
+  type ManagedFields,
+  managedFields,
+  type Member,
+  membersOf,
+  SEPARATOR,
+  treeOf,
+} from "./field_sets.ts";
+import { SECRET_KEYS } from "./intent.ts";
+import { at, recordAt } from "../json.ts";
+
+/** An apply removes a field only if no other manager owns it. This hands such fields to Hyve. */
+export interface Takeover {
+  /** To be written before the apply. */
+  managedFields: ManagedFields[];
+  /** What the apply then removes. */
+  leaving: Member[];
+}
+
+/**
+ * Hyve takes, in order to apply `body`:
+ * - at first contact, all that `kubectl apply` declared;
+ * - a field that it stops declaring, from a kubectl command that wrote the same value;
+ * - a Secret key that it stops declaring, and what clashes with a declared field, from anyone.
+ */
+export function planTakeover(live: KubeObject, body: KubeObject): Takeover | undefined {
+  const entries = managedFields(live);
+  const ours = entries.find((entry) => entry.manager === FIELD_MANAGER && isApply(entry));
+  const inherited = ours ? [ours] : entries.filter(isPredecessor);
+  const others = entries.filter((entry) => !inherited.includes(entry))
+    .map((entry) => ({ entry, members: membersOf(entry.fieldsV1) }));
+  const held = inherited.flatMap(({ fieldsV1 }) => membersOf(fieldsV1));
+  const theirs = others.flatMap(({ entry, members }) => entry.subresource ? [] : members);
+  const seized = new Set([
+    ...droppedSecretKeys(live, body, inherited),
+    ...clashes(live, body, theirs),
+  ]);
+  const dropped = new Set([...held.filter((member) => !findMember(body, member)), ...seized]);
+  const remaining = others.map(({ entry, members }) => ({
+    entry,
+    members,
+    kept: members
+      .filter((member) => !seized.has(member) && !(isKubectl(entry) && dropped.has(member))),
+  }));
+  const changesHands = (!ours && inherited.length > 0) ||
+    [...seized].some((member) => !held.includes(member)) ||
+    remaining.some(({ members, kept }) => kept.length < members.length);
+  if (!changesHands) return undefined;
+
+  const kept = remaining.flatMap(({ kept }) => kept);
+  return {
+    managedFields: [
+      {
+        manager: FIELD_MANAGER,
+        operation: "Apply",
+        apiVersion: inherited[0]?.apiVersion ?? live.apiVersion,
+        fieldsType: "FieldsV1",
+        fieldsV1: treeOf(new Set([...held, ...seized])),
+      },
+      ...remaining.filter(({ kept }) => kept.length > 0)
+        .map(({ entry, kept }) => ({ ...entry, fieldsV1: treeOf(kept) })),
+    ],
+    leaving: [...dropped].filter((member) =>
+      !kept.some((other) => other === member || other.startsWith(member + SEPARATOR))
+    ),
+  };
+}
+
+/** A copy of `object` without these members, or `undefined` if it has none of them. */
+export function withoutMembers(
+  object: KubeObject,
+  members: readonly Member[],
+): KubeObject | undefined {
+  const copy = structuredClone(object);
+  let changed = false;
+  for (const member of members) {
+    const steps = findMember(copy, member);
+    if (!steps) continue;
+    const parent = at(copy, ...steps.slice(0, -1));
+    if (Array.isArray(parent)) parent.splice(Number(steps.at(-1)), 1);
+    else delete (parent as Record<string, unknown>)[steps.at(-1)!];
+    changed = true;
+  }
+  return changed ? copy : undefined;
+}
+
+function isApply({ operation, subresource }: ManagedFields): boolean {
+  return operation === "Apply" && !subresource;
+}
+
+/** The Go program applied as `kubectl`. So does `kubectl scale`, but not by an apply. */
+function isPredecessor(entry: ManagedFields): boolean {
+  return entry.manager === "kubectl-client-side-apply" ||
+    (isApply(entry) && ["kubectl", "kubectl-last-applied"].includes(entry.manager));
+}
+
+/** The server gives an object that had no record of its managers to `before-first-apply`. */
+function isKubectl({ manager, subresource }: ManagedFields): boolean {
+  return /^(kubectl(-|$)|before-first-apply$)/.test(manager) && !subresource;
+}
+
+/** Ownership misses a key that was since edited by hand, and one that came through `stringData`. */
+function droppedSecretKeys(live: KubeObject, body: KubeObject, ours: ManagedFields[]): Member[] {
+  if (!isSecret(live)) return [];
+  const declared = [
+    ...live.metadata.annotations?.[SECRET_KEYS]?.split(",") ?? [],
+    ...ours.flatMap(({ fieldsV1 }) => Object.keys(recordAt(fieldsV1, "f:stringData")))
+      .map((key) => key.slice(2)),
+  ];
+  return declared
+    .filter((key) => at(live, "data", key) !== undefined && at(body, "data", key) === undefined)
+    .map((key) => `f:data${SEPARATOR}f:${key}`);
+}

@@ -1,0 +1,72 @@
+import { formatDuration } from "../../model/duration.ts";
+import { HyveError } from "../../model/errors.ts";
+import { describeObject } from "../../model/objects.ts";
+import type { ObjectRef } from "../../plugin/mod.ts";
+import { find } from "../read/read.ts";
+import { type Readiness, readinessOf } from "./readiness.ts";
+import { Backoff } from "../client/retry.ts";
+import type { Session } from "../read/session.ts";
+
+/** A wait shorter than this is not worth a line. */
+export const QUIET_MS = 1000;
+const REPORT_INTERVAL_MS = 5000;
+
+interface Unready {
+  ref: ObjectRef;
+  state: Exclude<Readiness["state"], "ready">;
+  reason: string;
+}
+
+export async function waitUntilReady(
+  session: Session,
+  objects: readonly ObjectRef[],
+  timeoutMs: number,
+): Promise<void> {
+  const backoff = new Backoff(session.client.signal);
+  let reported = { message: "", atMs: QUIET_MS - REPORT_INTERVAL_MS };
+  try {
+    for (let unready = await look(session, objects); unready.length > 0;) {
+      const failed = unready.filter(({ state }) => state === "failed");
+      if (failed.length > 0) throw notReady("Failed", failed);
+
+      const more = unready.length > 1 ? ` and ${unready.length - 1} more` : "";
+      const message = `Waiting for ${describe(unready[0]!)}${more}`;
+      if (message !== reported.message && backoff.elapsedMs > reported.atMs + REPORT_INTERVAL_MS) {
+        reported = { message, atMs: backoff.elapsedMs };
+        session.reporter.emit({ type: "progress", message });
+      }
+      if (!await backoff.pause(timeoutMs)) {
+        throw notReady(`Not ready after ${formatDuration(timeoutMs)}`, unready);
+      }
+      unready = await look(session, unready.map(({ ref }) => ref));
+    }
+  } finally {
+    session.live.forget(); // What has started up may have written anything.
+  }
+}
+
+async function look(session: Session, objects: readonly ObjectRef[]): Promise<Unready[]> {
+  const states = await Promise.all(objects.map(async (ref): Promise<Unready[]> => {
+    const live = await find(session, ref);
+    if (live) {
+      const readiness = readinessOf(live);
+      return readiness.state === "ready" ? [] : [{ ref, ...readiness }];
+    }
+    if (ref.kind !== "Job") return [{ ref, state: "pending", reason: "it does not exist" }];
+    const reason = "it was deleted before it was seen to finish; check ttlSecondsAfterFinished";
+    return [{ ref, state: "failed", reason }];
+  }));
+  return states.flat();
+}
+
+function describe({ ref, reason }: Unready): string {
+  return `${describeObject(ref)} (${reason})`;
+}
+
+function notReady(lead: string, objects: readonly Unready[]): HyveError {
+  const timedOut = objects.some(({ state }) => state === "pending");
+  return new HyveError(`${lead}: ${objects.map(describe).join("; ")}`, {
+    hint: `See "kubectl describe" for more.` +
+      (timedOut ? ` If it needs longer, raise the entry's "timeout".` : ""),
+  });
+}

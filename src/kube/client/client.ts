@@ -1,0 +1,276 @@
+import pLimit from "p-limit";
+import { formatDuration } from "../../model/duration.ts";
+import { HyveError } from "../../model/errors.ts";
+import { isRecord } from "../../model/objects.ts";
+import type { KubeObject } from "../../plugin/mod.ts";
+import type { Emit } from "../../report/events.ts";
+import { ApiError, hasCode } from "./api_error.ts";
+import { type Proxy, type ProxyOptions, startProxy } from "./proxy.ts";
+import { awaited, Backoff, deservesSecondTry, type Patience, retryAfterMs } from "./retry.ts";
+import { type Message, type Reply, Transport } from "./transport.ts";
+
+const MAX_REQUESTS = 16;
+export const PAGE_SIZE = 500;
+/** How long a server that is unavailable, and does not say for how long, is given by default. */
+const BRIEF_PATIENCE_MS = 15_000;
+
+export const APPLY_PATCH = "application/apply-patch+yaml";
+export const MERGE_PATCH = "application/merge-patch+json";
+
+export interface ClientOptions extends ProxyOptions {
+  /** Gets the server's warnings, and what a retry is waiting for. */
+  emit: Emit;
+}
+
+export interface RequestOptions extends Patience {
+  query?: Record<string, string | number | boolean | undefined>;
+  /** Sent as JSON. */
+  body?: unknown;
+  /** By default JSON, or a merge patch for PATCH. */
+  contentType?: string;
+  accept?: string;
+}
+
+export interface Page<T> {
+  items: T[];
+  resourceVersion: string;
+  /** The `continue` token of the next page. */
+  next?: string;
+  /** How many items follow, if the server knows. */
+  remaining?: number;
+}
+
+export interface WatchEvent<T> {
+  type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK";
+  object: T;
+}
+
+/** HTTP to one API server. A reply other than 2xx is an `ApiError`; no reply is `Unreachable`. */
+export class KubeClient implements AsyncDisposable {
+  /** Aborted when the run is interrupted or the client is closed. */
+  readonly signal: AbortSignal;
+  readonly #closing = new AbortController();
+  readonly #transport: Transport;
+  readonly #limit = pLimit(MAX_REQUESTS);
+  readonly #warned = new Set<string>();
+  readonly #announced = new Map<string, number>();
+
+  /** Starts kubectl and makes one request, so that bad credentials fail once and early. */
+  static async open(options: ClientOptions): Promise<KubeClient> {
+    const client = new KubeClient(await startProxy(options), options);
+    try {
+      await client.request("GET", "/version");
+    } catch (error) {
+      if (hasCode(error, 403) && error.reason) return client;
+      await client[Symbol.asyncDispose]();
+      throw error;
+    }
+    return client;
+  }
+
+  private constructor(private readonly proxy: Proxy, private readonly options: ClientOptions) {
+    this.signal = AbortSignal.any([options.signal, this.#closing.signal]);
+    this.#transport = new Transport(proxy, options.timeoutMs, this.signal);
+  }
+
+  /** A private file with the kubeconfig. */
+  get kubeconfigPath(): string {
+    return this.proxy.kubeconfigPath;
+  }
+
+  /** Settles when kubectl has ended, whether it was closed or killed. Every request then fails. */
+  get ended(): Promise<void> {
+    return this.proxy.ended;
+  }
+
+  /** The segments of `path` must be escaped: see paths.ts. */
+  async request<T = KubeObject>(
+    method: string,
+    path: string,
+    options: RequestOptions = {},
+  ): Promise<T> {
+    const { text } = await this.#exchange(method, path, options, false);
+    try {
+      const value: unknown = JSON.parse(text);
+      if (isRecord(value)) return value as T;
+    } catch {
+      // Reported below, without the text, which may be a cut-off Secret.
+    }
+    throw notKubernetes(method, path);
+  }
+
+  /** `undefined` only when the server says that the object at `path` does not exist. */
+  async get<T = KubeObject>(path: string, options?: RequestOptions): Promise<T | undefined> {
+    const [plural = "", name = ""] = path.split("/").slice(-2).map(decodeURIComponent);
+    try {
+      const object = await this.request<Record<string, unknown>>("GET", path, options);
+      if (!isRecord(object.metadata)) throw notKubernetes("GET", path);
+      return object as T;
+    } catch (error) {
+      if (error instanceof ApiError && error.isAbsent(plural, name)) return undefined;
+      throw error;
+    }
+  }
+
+  /** One page of a list. Each item gets its `apiVersion` and `kind`, which lists leave out. */
+  async page<T = KubeObject>(path: string, options?: RequestOptions): Promise<Page<T>> {
+    const { apiVersion, kind, metadata, items } = await this.request<{
+      apiVersion: string;
+      kind?: string;
+      metadata?: { resourceVersion?: string; continue?: string; remainingItemCount?: number };
+      items?: T[] | null;
+    }>("GET", path, options);
+    if (!kind || !metadata || items === undefined) throw notKubernetes("GET", path);
+    const type = { apiVersion, kind: kind.replace(/List$/, "") };
+    return {
+      items: (items ?? []).map((item) => ({ ...type, ...item })),
+      resourceVersion: metadata.resourceVersion ?? "",
+      next: metadata.continue || undefined,
+      remaining: metadata.remainingItemCount,
+    };
+  }
+
+  /** Every page of a list. */
+  async list<T = KubeObject>(path: string, options: RequestOptions = {}): Promise<Page<T>> {
+    const items: T[] = [];
+    let page: Page<T> | undefined;
+    do {
+      const query = { limit: PAGE_SIZE, ...options.query, continue: page?.next };
+      page = await this.page<T>(path, { ...options, query });
+      items.push(...page.items);
+    } while (page.next);
+    return { items, resourceVersion: page.resourceVersion };
+  }
+
+  /** The lines of a long reply, such as a pod's log, until it ends or `signal` is aborted. */
+  async *lines(
+    path: string,
+    { signal, ...options }: RequestOptions & { signal?: AbortSignal } = {},
+  ): AsyncGenerator<string> {
+    const { stream } = await this.#exchange("GET", path, { accept: "*/*", ...options }, true);
+    const stop = (): void => void stream.destroy();
+    signal?.addEventListener("abort", stop);
+    let rest = "";
+    try {
+      signal?.throwIfAborted();
+      for await (const chunk of stream.setEncoding("utf8")) {
+        const lines = (chunk as string).split("\n");
+        lines[0] = rest + lines[0];
+        rest = lines.pop()!;
+        yield* lines;
+      }
+      if (rest) yield rest;
+    } catch (error) {
+      this.signal.throwIfAborted();
+      if (!signal?.aborted) throw new HyveError(`GET ${path} was cut off`, { detail: `${error}` });
+    } finally {
+      signal?.removeEventListener("abort", stop);
+      stop();
+    }
+  }
+
+  /**
+   * Changes since a list's `resourceVersion`, until the server ends the watch after some minutes.
+   * When that version is too old, it throws an `ApiError` with code 410: list again.
+   */
+  async *watch<T = KubeObject>(
+    path: string,
+    resourceVersion: string,
+    options: RequestOptions & { signal?: AbortSignal } = {},
+  ): AsyncGenerator<WatchEvent<T>> {
+    const defaults = { watch: true, allowWatchBookmarks: true, timeoutSeconds: 300 };
+    const query = { ...defaults, resourceVersion, ...options.query };
+    for await (const line of this.lines(path, { accept: "application/json", ...options, query })) {
+      const event: WatchEvent<T> | { type: "ERROR"; object: { code: number } } = JSON.parse(line);
+      if (event.type !== "ERROR") yield event;
+      else throw new ApiError(`WATCH ${path}`, event.object.code, JSON.stringify(event.object));
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#closing.abort(new HyveError("The connection to the cluster is closed"));
+    this.#transport[Symbol.dispose]();
+    await this.proxy[Symbol.asyncDispose]();
+  }
+
+  async #exchange(
+    method: string,
+    path: string,
+    options: RequestOptions,
+    streaming: boolean,
+  ): Promise<Reply> {
+    const message = compose(method, path, options);
+    let backoff: Backoff | undefined;
+    for (let triedTwice = false;;) {
+      let askedMs: number | undefined;
+      try {
+        const reply = await this.#limit(() => this.#transport.send(message, streaming));
+        this.#passOnWarnings(reply.headers.warning);
+        if (reply.code >= 200 && reply.code < 300) return reply;
+        askedMs = retryAfterMs(reply.headers["retry-after"], Date.now());
+        throw new ApiError(`${method} ${path}`, reply.code, reply.text);
+      } catch (error) {
+        const subject = awaited(error);
+        if (subject === undefined) {
+          if (triedTwice || !deservesSecondTry(error, method)) throw error;
+          triedTwice = true;
+          continue;
+        }
+        if (options.hurried && askedMs === undefined && !hasCode(error, 429)) throw error;
+        const patienceMs = options.patienceMs ??
+          Math.min(this.options.timeoutMs, askedMs === undefined ? BRIEF_PATIENCE_MS : Infinity);
+        if (patienceMs > 0) this.#announce(subject, patienceMs);
+        backoff ??= new Backoff(this.signal, 5000);
+        if (!await backoff.pause(patienceMs, askedMs)) throw error;
+      }
+    }
+  }
+
+  /** Many requests may wait for one thing. */
+  #announce(subject: string, patienceMs: number): void {
+    if (Date.now() - (this.#announced.get(subject) ?? 0) < 30_000) return;
+    this.#announced.set(subject, Date.now());
+    const message = `Waiting for ${subject}, for up to ${formatDuration(patienceMs)}`;
+    this.options.emit({ type: "progress", message });
+  }
+
+  #passOnWarnings(header: string | undefined): void {
+    for (const [, quoted] of header?.matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g) ?? []) {
+      // Node reads the bytes of a header as Latin-1.
+      const bytes = Uint8Array.from(quoted!.replace(/\\(.)/g, "$1"), (char) => char.charCodeAt(0));
+      const detail = new TextDecoder().decode(bytes);
+      if (this.#warned.has(detail)) continue;
+      this.#warned.add(detail);
+      this.options.emit({ type: "warning", message: "The API server warns", detail });
+    }
+  }
+}
+
+function compose(method: string, path: string, options: RequestOptions): Message {
+  const query = Object.entries(options.query ?? {})
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${key}=${encodeURIComponent(value!)}`)
+    .join("&");
+  const headers: Message["headers"] = {
+    host: "localhost",
+    accept: options.accept ?? "application/json",
+    "user-agent": "hyve",
+  };
+  const message = { method, path: query ? `${path}?${query}` : path, headers };
+  if (options.body === undefined) return message;
+  headers["content-type"] = options.contentType ??
+    (method === "PATCH" ? MERGE_PATCH : "application/json");
+  return { ...message, body: encode(options.body) };
+}
+
+/** The server reads an apply as YAML, which refuses these characters or takes them as line ends. */
+function encode(body: unknown): string {
+  const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(body).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escape);
+}
+
+export function notKubernetes(method: string, path: string): HyveError {
+  return new HyveError(`The reply to ${method} ${path} is not from the Kubernetes API`, {
+    hint: "Check the server's URL in the kubeconfig, and any gateway before it.",
+  });
+}

@@ -1,0 +1,83 @@
+import { sha256 } from "../../model/hash.ts";
+import { isRecord, isSecret } from "../../model/objects.ts";
+import type { KubeObject } from "../../plugin/mod.ts";
+import { writeAtomically } from "../../system/files.ts";
+import type { ConnectOptions } from "../contract.ts";
+import type { Intent } from "../apply/intent.ts";
+import { at, recordAt } from "../json.ts";
+import { type Stamp, stampOf } from "./live.ts";
+
+/** A new webhook or CRD schema can change the server's answer for an object that nobody touched. */
+const LIFETIME_MS = 3_600_000;
+/** Raise it when the meaning of "in sync" changes. */
+const FORMAT = 1;
+
+/**
+ * The objects that were found in sync. An object whose declaration, UID and resourceVersion are the
+ * same as then is in sync still. Losing this costs only time, so no failure here is an error.
+ */
+export class Memory implements AsyncDisposable {
+  #changed = false;
+
+  static async load(options: ConnectOptions["memory"]): Promise<Memory> {
+    if (!options?.trusted) return new Memory(options?.file, new Map(), false);
+    const saved: unknown = await Deno.readTextFile(options.file).then(JSON.parse).catch(() => {});
+    const fresh = Object.entries(recordAt(saved, "verified")).filter(([, time]) => isFresh(time));
+    return new Memory(options.file, new Map(fresh as [string, number][]), true);
+  }
+
+  private constructor(
+    private readonly file: string | undefined,
+    private readonly verified: Map<string, number>,
+    private readonly trusted: boolean,
+  ) {}
+
+  /** For a Secret, this says nothing about its values: use `recalls`. */
+  recallsStamp(intent: Intent, stamp: Stamp): boolean {
+    return this.trusted && isFresh(this.verified.get(fingerprint(intent, stamp)));
+  }
+
+  recalls(intent: Intent, live: KubeObject): boolean {
+    return this.recallsStamp(intent, stampOf(live)) && holdsSecretValues(live, intent.object);
+  }
+
+  remember(intent: Intent, live: KubeObject): void {
+    const { uid, resourceVersion, deletionTimestamp } = live.metadata;
+    if (!this.file || !uid || !resourceVersion || deletionTimestamp) return;
+    // Otherwise a later declaration with the live values would pass for the one checked now.
+    if (!holdsSecretValues(live, intent.object)) return;
+    this.verified.set(fingerprint(intent, stampOf(live)), Date.now());
+    this.#changed = true;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    if (!this.file || (this.trusted && !this.#changed)) return;
+    const text = JSON.stringify({ verified: Object.fromEntries(this.verified) });
+    await writeAtomically(this.file, text, { mode: 0o600, durable: false }).catch(() => {});
+  }
+}
+
+function isFresh(time: unknown): boolean {
+  const age = Date.now() - Number(time);
+  return age >= 0 && age < LIFETIME_MS;
+}
+
+/** A Secret's values are left out, since a hash of them would let a password be guessed. */
+function fingerprint({ object, held, foreign }: Intent, { uid, resourceVersion }: Stamp): string {
+  const content = isSecret(object)
+    ? { ...object, data: keysOf(object.data), stringData: keysOf(object.stringData) }
+    : object;
+  return sha256(JSON.stringify([FORMAT, uid, resourceVersion, foreign, held, content]));
+}
+
+function keysOf(value: unknown): string[] | string {
+  return isRecord(value) ? Object.keys(value) : typeof value;
+}
+
+function holdsSecretValues(live: KubeObject, declared: KubeObject): boolean {
+  if (!isSecret(declared)) return true;
+  return declared.stringData === undefined &&
+    Object.entries(recordAt(declared, "data")).every(([key, value]) =>
+      at(live, "data", key) === value
+    );
+}

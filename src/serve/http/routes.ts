@@ -1,0 +1,245 @@
+import { basename } from "node:path";
+import type { Context } from "hono";
+import { HTTPException } from "hono/http-exception";
+import * as z from "zod";
+import manifest from "../../../deno.json" with { type: "json" };
+import { METRICS_CONTENT_TYPE } from "../../report/metrics.ts";
+import type { Catalog } from "../catalog.ts";
+import type { Differ } from "../differ.ts";
+import type { Execution } from "../history.ts";
+import { openApiDocument } from "./openapi.ts";
+import type { Reconciler } from "../reconciler.ts";
+import { EVERYTHING, nextRunAt, type Selection } from "../schedule.ts";
+import * as schemas from "./schemas.ts";
+import { eventStream, executionFeed, historyFeed } from "./stream.ts";
+
+export interface Services {
+  root: string;
+  reconciler: Reconciler;
+  catalog: Catalog;
+  differ: Differ;
+}
+
+/** One entry makes both the handler and its part of the OpenAPI document. */
+export interface Route<Gives extends z.ZodType | string = z.ZodType | string> {
+  id: string;
+  method: "get" | "post";
+  path: string;
+  summary: string;
+  /** Needs no token. */
+  open?: boolean;
+  /** The query parameters, each with its description. */
+  query?: Record<string, string>;
+  body?: z.ZodType;
+  status?: 202;
+  /** The schema of a JSON answer, or the media type of another. */
+  gives: Gives;
+  handle(c: Context, services: Services): Answer<Gives> | Promise<Answer<Gives>>;
+}
+
+type Answer<Gives> = Gives extends z.ZodType ? z.output<Gives> : BodyInit;
+
+function route<Gives extends z.ZodType | string>(
+  id: string,
+  request: `${"GET" | "POST"} /${string}`,
+  details: Omit<Route<Gives>, "id" | "method" | "path">,
+): Route {
+  const [method, path] = request.split(" ");
+  return { id, method: method === "GET" ? "get" : "post", path: path!, ...details };
+}
+
+const EVENT_STREAM = "text/event-stream";
+
+export const ROUTES: readonly Route[] = [
+  route("getHealth", "GET /health", {
+    summary: "Whether the server is up",
+    open: true,
+    gives: schemas.healthSchema,
+    handle: () => ({ status: "ok" as const }),
+  }),
+  route("getOpenApi", "GET /openapi.json", {
+    summary: "This document",
+    open: true,
+    gives: z.unknown(),
+    handle: (): object => openApiDocument(ROUTES, manifest.version),
+  }),
+  route("getStatus", "GET /status", {
+    summary: "The server's mode and next run, and the problems that belong to no cluster",
+    gives: schemas.statusSchema,
+    handle: (_, { root, reconciler: { options, schedule, board } }) => ({
+      version: manifest.version,
+      repository: basename(root),
+      dryRun: options.dryRun,
+      intervalMs: options.intervalMs,
+      nextRunAt: new Date(Math.max(Date.now(), nextRunAt(schedule))).toISOString(),
+      problems: board.problems(),
+    }),
+  }),
+  route("listClusters", "GET /clusters", {
+    summary: "Every cluster, as its latest cycle left it",
+    gives: z.array(schemas.clusterSchema),
+    handle: (_, { reconciler: { board, schedule } }) =>
+      board.names().map((name) => board.cluster(name, schedule)),
+  }),
+  route("getCluster", "GET /clusters/{name}", {
+    summary: "One cluster",
+    gives: schemas.clusterSchema,
+    handle: (c, { reconciler }) =>
+      reconciler.board.cluster(clusterOf(c, reconciler), reconciler.schedule),
+  }),
+  route("listResources", "GET /clusters/{name}/resources", {
+    summary: "A cluster's resources and orphans",
+    gives: z.array(schemas.resourceSchema),
+    handle: (c, { reconciler }) => reconciler.board.resources(clusterOf(c, reconciler)),
+  }),
+  route("getDiff", "GET /clusters/{name}/diff", {
+    summary: "What a run would change in a cluster now, with secrets masked",
+    query: { cached: "With `true`, what the latest run found, without a new check." },
+    gives: schemas.diffSchema,
+    async handle(c, services) {
+      const { reconciler, differ } = services;
+      if (flag(c, "cached")) return reconciler.board.diff(clusterOf(c, reconciler));
+      return await differ.diff(await clusterToRun(c, services));
+    },
+  }),
+  route("listTemplates", "GET /templates", {
+    summary: "The repository's templates",
+    gives: z.array(schemas.templateSchema),
+    handle: (_, { catalog }) => catalog.templates(),
+  }),
+  route("listWorkflows", "GET /workflows", {
+    summary: "The repository's workflows, and the remote ones that it has locked",
+    gives: z.array(schemas.workflowSchema),
+    handle: (_, { catalog }) => catalog.workflows(),
+  }),
+  route("listModules", "GET /modules", {
+    summary: "The modules that the repository holds, uses or has locked",
+    gives: z.array(schemas.moduleSchema),
+    handle: (_, { catalog }) => catalog.modules(),
+  }),
+  route("reconcile", "POST /reconcile", {
+    summary: "Queue a run of every cluster",
+    body: schemas.reconcileSchema,
+    status: 202,
+    gives: schemas.acceptedSchema,
+    handle: (c, { reconciler }) => requestRun(c, reconciler, EVERYTHING),
+  }),
+  route("reconcileCluster", "POST /reconcile/clusters/{name}", {
+    summary: "Queue a run of one cluster",
+    body: schemas.reconcileSchema,
+    status: 202,
+    gives: schemas.acceptedSchema,
+    handle: async (c, services) =>
+      requestRun(c, services.reconciler, { names: [await clusterToRun(c, services)] }),
+  }),
+  route("listExecutions", "GET /executions", {
+    summary: "The latest runs, newest first",
+    gives: z.array(schemas.executionSchema),
+    handle: (_, { reconciler }) => reconciler.history.all.map(({ view }) => view).reverse(),
+  }),
+  route("getExecution", "GET /executions/{id}", {
+    summary: "One run",
+    gives: schemas.executionSchema,
+    handle: (c, { reconciler }) => executionOf(c, reconciler).view,
+  }),
+  route("getLogs", "GET /executions/{id}/logs", {
+    summary: "A run's events so far",
+    query: { since: "Only the entries after this `seq`." },
+    gives: schemas.logSchema,
+    handle(c, { reconciler }) {
+      const execution = executionOf(c, reconciler);
+      const { entries, dropped } = execution.read(sequenceNumber(c.req.query("since")));
+      const { lastSeq: next, finished } = execution;
+      return { entries: entries.map((entry) => JSON.parse(entry)), next, dropped, finished };
+    },
+  }),
+  route("streamExecution", "GET /executions/{id}/stream", {
+    summary: "A run's events as they happen, to its end; resumes after `Last-Event-ID`",
+    query: { since: "Stands in for `Last-Event-ID`." },
+    gives: EVENT_STREAM,
+    handle(c, { reconciler }) {
+      const execution = executionOf(c, reconciler);
+      const since = lastEventId(c);
+      // An EventSource comes back after every end, until it is refused.
+      if (since === "end") throw new HTTPException(410, { message: "The stream has ended" });
+      return eventStream(reconciler.history, executionFeed(execution, sequenceNumber(since)));
+    },
+  }),
+  route("streamEvents", "GET /events", {
+    summary: "The events of every run as they happen; resumes after `Last-Event-ID`",
+    query: { since: "Stands in for `Last-Event-ID`." },
+    gives: EVENT_STREAM,
+    handle: (c, { reconciler }) =>
+      eventStream(reconciler.history, historyFeed(reconciler.history, lastEventId(c))),
+  }),
+  route("getMetrics", "GET /metrics", {
+    summary: "Metrics for Prometheus",
+    gives: METRICS_CONTENT_TYPE,
+    handle: (_, { reconciler }) => reconciler.metrics.text(),
+  }),
+];
+
+async function requestRun(
+  c: Context,
+  reconciler: Reconciler,
+  selection: Selection,
+): Promise<{ executionId: string }> {
+  const { dryRun = reconciler.options.dryRun } = await readBody(c, schemas.reconcileSchema);
+  if (reconciler.options.dryRun && !dryRun) {
+    const message = "This server only reports drift: start it without --dry-run to reconcile";
+    throw new HTTPException(409, { message });
+  }
+  return { executionId: reconciler.request({ trigger: "request", selection }, dryRun).view.id };
+}
+
+async function readBody<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
+  const refusal = (reason: string): HTTPException =>
+    new HTTPException(400, { message: `${reason}; expected a body such as {"dryRun": true}` });
+  // Ignoring `?dryRun=true` would start a real run.
+  if (new URL(c.req.url).search) throw refusal("This route takes no query");
+  let json: unknown;
+  try {
+    json = JSON.parse((await c.req.text()).trim() || "{}");
+  } catch {
+    throw refusal("The body is not JSON");
+  }
+  const { data, error } = schema.safeParse(json);
+  if (!error) return data;
+  const { path, message } = error.issues[0]!;
+  throw refusal([...path, message].join(": "));
+}
+
+function clusterOf(c: Context, { board }: Reconciler): string {
+  const name = c.req.param("name")!;
+  if (board.has(name)) return name;
+  throw new HTTPException(404, { message: `There is no cluster "${name}"` });
+}
+
+/** Its file may be newer than the latest run. */
+async function clusterToRun(c: Context, { reconciler, catalog }: Services): Promise<string> {
+  const name = c.req.param("name")!;
+  const isNew = !reconciler.board.has(name) && await catalog.defines(name);
+  return isNew ? name : clusterOf(c, reconciler);
+}
+
+function executionOf(c: Context, { history }: Reconciler): Execution {
+  const id = c.req.param("id")!;
+  const execution = history.find(id);
+  if (execution) return execution;
+  throw new HTTPException(404, { message: `There is no execution "${id}" among the latest` });
+}
+
+function flag(c: Context, name: string): boolean {
+  const value = c.req.query(name) ?? "false";
+  if (value === "true" || value === "false") return value === "true";
+  throw new HTTPException(400, { message: `Cannot use ${name}=${value}: expected true or false` });
+}
+
+function lastEventId(c: Context): string | undefined {
+  return c.req.header("Last-Event-ID") || c.req.query("since");
+}
+
+function sequenceNumber(text = ""): number {
+  if (/^\d{0,15}$/.test(text)) return Number(text);
+  throw new HTTPException(400, { message: `Cannot resume after "${text}": expected a number` });
+}
