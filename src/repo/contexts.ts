@@ -8,6 +8,7 @@ import { refuseLaterVersion } from "../input/version.ts";
 import { HyveError } from "../model/errors.ts";
 import { checkName } from "../model/names.ts";
 import { ifExists, makePrivateDirectory, writeAtomically } from "../system/files.ts";
+import { lock } from "../system/lock.ts";
 
 const VERSION = 1;
 
@@ -101,8 +102,7 @@ async function load(home: string): Promise<Contexts> {
 async function update(home: string, change: (file: Contexts) => void): Promise<void> {
   const path = pathIn(home);
   await makePrivateDirectory(dirname(path));
-  using lock = await Deno.open(`${path}.lock`, { create: true, write: true, mode: 0o600 });
-  await lock.lock(true);
+  using _lock = await lock(`${path}.lock`);
   const file = await load(home);
   change(file);
   const { version, current, ...rest } = file;

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { type Document, isMap, parseDocument } from "yaml";
 import { sha256 } from "../model/hash.ts";
 import { makePrivateDirectory, writeAtomically } from "../system/files.ts";
+import { lock } from "../system/lock.ts";
 import { LOCK_FILE, LOCK_VERSION, parseLock, readLockText } from "./lock_file.ts";
 import type { Section } from "./targets.ts";
 
@@ -12,7 +13,9 @@ export async function editLock(
   key: string,
   fields: Readonly<Record<string, string>> | undefined,
 ): Promise<void> {
-  using _turn = await takeTurn(root, cacheDirectory);
+  const locks = join(cacheDirectory, "sources", "locks");
+  await makePrivateDirectory(locks);
+  using _lock = await lock(join(locks, sha256(root)));
   const text = await readLockText(root);
   parseLock(text); // A file that we cannot read is not ours to rewrite.
   // With this schema every scalar is text, so it is written back as it was typed.
@@ -33,13 +36,4 @@ export async function editLock(
   const edited = document.toString({ indent, lineWidth: 0, flowCollectionPadding: false })
     .replace(/\r?\n/g, text.includes("\r\n") ? "\r\n" : "\n");
   await writeAtomically(join(root, LOCK_FILE), edited);
-}
-
-/** Makes commands that edit one lock file at once take turns. The system frees it at any exit. */
-async function takeTurn(root: string, cacheDirectory: string): Promise<Disposable> {
-  const directory = join(cacheDirectory, "sources", "turns");
-  await makePrivateDirectory(directory);
-  const file = await Deno.open(join(directory, sha256(root)), { write: true, create: true });
-  await file.lock(true);
-  return file;
 }

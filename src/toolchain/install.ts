@@ -1,11 +1,11 @@
 // A tool directory holds store/NAME-VERSION, and bin/NAME as a link to it. Each is put there by a
 // rename, so a program that is found is whole, and one that is running is never written to.
 import { join, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Variables } from "../model/config.ts";
 import { attempt, explain, HyveError, problemsOf } from "../model/errors.ts";
 import type { Emit } from "../report/events.ts";
 import { exists, ifExists, systemReason, temporaryDirectory } from "../system/files.ts";
+import { lock } from "../system/lock.ts";
 import { findProgram } from "../system/programs.ts";
 import { describeTool, THIS_PLATFORM, type Tool } from "./catalog.ts";
 import { unpackConda } from "./conda.ts";
@@ -37,7 +37,7 @@ export async function installTools(
     Promise.all(tools.map((tool) => findInstalled(tool, directory)));
 
   if ((await found()).includes(undefined)) {
-    using _lock = await lock(options);
+    using _lock = await lockDirectory(options);
     const present = await found();
     const missing = tools.filter((_, index) => !present[index]);
     if (findProgram("micromamba", options.variables)) await installFromConda(missing, options);
@@ -58,25 +58,20 @@ async function findInstalled(tool: Tool, directory: string): Promise<InstalledTo
   return target === STORE_LINK + storedName(tool) ? { name, version, path } : undefined;
 }
 
-/** The system releases the lock when its holder ends, however that happens. */
-async function lock({ directory, emit, signal }: InstallOptions): Promise<Deno.FsFile> {
-  let file: Deno.FsFile;
+async function lockDirectory({ directory, emit, signal }: InstallOptions): Promise<Disposable> {
   try {
     await Deno.mkdir(join(directory, "bin"), { recursive: true });
     await Deno.mkdir(join(directory, "store"), { recursive: true });
-    file = await Deno.open(join(directory, "lock"), { create: true, write: true });
+    return await lock(join(directory, "lock"), {
+      signal,
+      onWait: () => emit({ type: "progress", message: "Waiting for another install to finish" }),
+    });
   } catch (error) {
+    signal?.throwIfAborted();
     throw new HyveError(`Cannot write to ${directory}: ${systemReason(error)}`, {
       hint: "Set HYVE_TOOLS to a directory that you may write to.",
     });
   }
-  for (let tries = 0; !await file.tryLock(true); tries++) {
-    if (tries === 0) emit({ type: "progress", message: "Waiting for another install to finish" });
-    await sleep(100);
-    if (signal?.aborted) file.close();
-    signal?.throwIfAborted();
-  }
-  return file;
 }
 
 /** Whatever conda-forge fails to give is left to the makers' downloads. */

@@ -1,12 +1,9 @@
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Variables } from "../../model/config.ts";
 import { HyveError } from "../../model/errors.ts";
 import type { Emit } from "../../report/events.ts";
 import { ifExists, systemReason, writeAtomically } from "../../system/files.ts";
-
-const POLL_MS = 25;
-const POLLS_BEFORE_TELLING = 200;
+import { lock } from "../../system/lock.ts";
 
 /** `~/.kube/config`, which Hyve shares with the user, their tools and its own other runs. */
 export class HomeKubeconfig {
@@ -40,24 +37,14 @@ export class HomeKubeconfig {
    * fails while that exists, and an auth script may run kubectl under this lock.
    */
   async lock(signal: AbortSignal, emit: Emit): Promise<Disposable> {
-    const directory = await Deno.open(this.#home).catch(() => undefined);
-    const held = { [Symbol.dispose]: (): void => directory?.close() };
-    for (let polls = 1; directory && !tryLock(directory); polls++) {
-      if (polls === POLLS_BEFORE_TELLING) {
-        emit({ type: "progress", message: `Waiting for another auth to finish with ${this.path}` });
-      }
-      await sleep(POLL_MS);
-      if (signal.aborted) directory.close();
+    const message = `Waiting for another auth to finish with ${this.path}`;
+    const onWait = (): void => emit({ type: "progress", message });
+    try {
+      await Deno.stat(this.#home); // If it is missing, lock() would put a file in its place.
+      return await lock(this.#home, { signal, onWait, quietMs: 5000 });
+    } catch {
       signal.throwIfAborted();
+      return new DisposableStack(); // No home, or one on NFS. The atomic rename must suffice.
     }
-    return held;
-  }
-}
-
-function tryLock(file: Deno.FsFile): boolean {
-  try {
-    return file.tryLockSync(true);
-  } catch {
-    return true; // A file system without locks, where the atomic rename must suffice.
   }
 }
