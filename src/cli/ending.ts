@@ -4,7 +4,7 @@ import { type Cli, write } from "./cli.ts";
 
 const INTERRUPTED = 130;
 /** Well over a script's grace period. Only what ignores the signal, such as a plugin, takes it. */
-const PATIENCE_MS = 30_000;
+const SHUTDOWN_TIMEOUT_MS = 30_000;
 
 /** How a command ends: by itself, by a signal, or by an error that nothing was waiting for. */
 export class Ending {
@@ -50,7 +50,7 @@ export class Ending {
   #stop(): void {
     if (this.cli.signal.aborted) return;
     this.cli.interrupt(new Interrupted());
-    setTimeout(() => Deno.exit(this.#stray ? 1 : INTERRUPTED), PATIENCE_MS);
+    setTimeout(() => Deno.exit(this.#stray ? 1 : INTERRUPTED), SHUTDOWN_TIMEOUT_MS);
   }
 
   #onStray(event: Event, error: unknown): void {

@@ -1,5 +1,5 @@
 import type { Outcome } from "../report/events.ts";
-import { backoff } from "./patience.ts";
+import { backoff } from "../system/retry.ts";
 
 const FIRST_RETRY_MS = 5000;
 /** A cluster that is being made or removed is asked about at least this often. */

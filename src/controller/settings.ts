@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Document } from "../input/document.ts";
 import { DEFAULT_TIMEOUTS, type Variables } from "../model/config.ts";
-import { HyveError } from "../model/errors.ts";
+import { HyveError, problemOf } from "../model/errors.ts";
 import { loadPlugins } from "../plugin/loader.ts";
 import type { Plugin } from "../plugin/mod.ts";
 import { builtinRegistry, type Registry } from "../plugin/registry.ts";
@@ -16,7 +16,6 @@ import type { Host } from "./host.ts";
 import { LiveObject } from "./objects/live_object.ts";
 import { CONFIG_NAME } from "./objects/names.ts";
 import { inClusterTerms } from "./overrides.ts";
-import { problemOf } from "./patience.ts";
 import { dropPinsIfAsked, fetchPinned, wantsUpdate } from "./ports/pins.ts";
 import {
   asDocument,

@@ -1,7 +1,7 @@
 import type { Variables } from "../model/config.ts";
 import type { Comparison, IgnoreRule, KubeObject, ListQuery, ObjectRef } from "../plugin/mod.ts";
 import type { Reporter } from "../report/events.ts";
-import type { Patience } from "./client/retry.ts";
+import type { RetryOptions } from "./client/retry.ts";
 
 /** A kubeconfig with one context, which is current, and no relative path. */
 export interface Kubeconfig {
@@ -69,7 +69,7 @@ export interface CompareOptions {
   expected: readonly KubeObject[];
   /** Another tool writes these objects, so no takeover of fields is predicted. */
   foreign: boolean;
-  patience: Patience;
+  retry: RetryOptions;
 }
 
 export interface KubeWriter {

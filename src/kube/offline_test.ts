@@ -16,7 +16,7 @@ Deno.test("with no cluster yet, everything is placed, masked and would be create
     { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", metadata },
     { apiVersion: "example.com/v1", kind: "Global", metadata },
   ];
-  const options = { ignore: [], verifyCreates: true, expected: [], foreign: false, patience: {} };
+  const options = { ignore: [], verifyCreates: true, expected: [], foreign: false, retry: {} };
   const changes = (await reader.compare(await reader.locate(objects, "shop", [crd]), options))
     .map(({ change }) => [change?.action, change?.namespace, change?.fields]);
   assert.deepEqual(changes, [

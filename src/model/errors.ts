@@ -66,6 +66,11 @@ export function problemsOf(error: unknown): readonly [Problem, ...Problem[]] {
   return [{ message: error.message, ...(typeof cause === "string" && cause && { detail: cause }) }];
 }
 
+/** The first of its problems. */
+export function problemOf(error: unknown): Problem {
+  return problemsOf(error)[0];
+}
+
 /** Names the action that failed: `Cannot render resource "dns": variable "ZONE" is not set`. */
 export function explain(action: string, error: unknown): HyveError {
   if (error instanceof Interrupted) return error;

@@ -72,8 +72,8 @@ export function compareOptions(
   site: Site,
   { expected, verifyCreates, readingAhead }: Surroundings,
 ): Omit<CompareOptions, "foreign"> {
-  const patience = { patienceMs: timeoutOf(subject, site), hurried: readingAhead };
-  return { ignore: subject.ignore, expected, verifyCreates, patience };
+  const retry = { retryTimeoutMs: timeoutOf(subject, site), noRetry: readingAhead };
+  return { ignore: subject.ignore, expected, verifyCreates, retry };
 }
 
 export function concealSecrets(objects: KubeObject[], site: Site): KubeObject[] {

@@ -2,6 +2,7 @@ import { problemsOf } from "../model/errors.ts";
 import type { Listener } from "../report/events.ts";
 import { createMetrics, type Metrics } from "../report/metrics.ts";
 import { createReporter } from "../report/reporter.ts";
+import { sleep } from "../system/retry.ts";
 import { Board } from "./board.ts";
 import { type Execution, History } from "./history.ts";
 import { OrphanSightings } from "./orphans.ts";
@@ -132,10 +133,8 @@ export class Reconciler {
   }
 
   async #sleep(ms: number): Promise<void> {
-    const { promise, resolve } = Promise.withResolvers<void>();
-    this.#wake = resolve;
-    const timer = setTimeout(resolve, ms);
-    await promise;
-    clearTimeout(timer);
+    const woken = new AbortController();
+    this.#wake = () => woken.abort();
+    await sleep(Math.max(0, ms), woken.signal).catch(() => {});
   }
 }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { HyveError } from "../model/errors.ts";
 import { loadPlugins } from "../plugin/loader.ts";
 import { plan, reconcile } from "../reconcile/mod.ts";
@@ -8,6 +7,7 @@ import type { Repository } from "../repo/repository.ts";
 import { LockHeld } from "../state/files.ts";
 import type { Reporter } from "../report/events.ts";
 import { isLocal } from "../source/address.ts";
+import { retry } from "../system/retry.ts";
 import type { Selection } from "./schedule.ts";
 import type { Watcher } from "./watcher.ts";
 
@@ -69,16 +69,13 @@ function observed(definitions: Definitions, { watcher, onDefinitions }: Run): De
 }
 
 /** A run from the command line is no failure: ours goes after it. */
-async function waitForLock({ state, reporter, signal }: Engine): Promise<AsyncDisposable> {
-  for (let first = true;; first = false) {
-    try {
-      return await state.lock();
-    } catch (error) {
-      if (!(error instanceof LockHeld)) throw error;
-      if (first) reporter.emit({ type: "progress", message: `${error.message}; waiting for it` });
-    }
-    await sleep(LOCK_RETRY_MS, undefined, { signal });
-  }
+function waitForLock({ state, reporter, signal }: Engine): Promise<AsyncDisposable> {
+  return retry(signal, () => state.lock(), (error, { number }) => {
+    if (!(error instanceof LockHeld)) return undefined;
+    const message = `${error.message}; waiting for it`;
+    if (number === 1) reporter.emit({ type: "progress", message });
+    return LOCK_RETRY_MS;
+  });
 }
 
 /** A cluster that went while its run was queued must not fail those that were merged with it. */

@@ -1,4 +1,5 @@
 // When to run, and which clusters. Pure: time comes in as an argument.
+import { backoff } from "../system/retry.ts";
 
 /** How long the files must be still before a run starts. */
 export const QUIET_MS = 2000;
@@ -99,8 +100,8 @@ export function afterRun(
 
 /** Soon at first, as most failures pass, then twice as long each time. */
 export function backOff(failures: number, intervalMs: number): number {
-  const delay = Math.min(FIRST_RETRY_MS, intervalMs) * 2 ** (failures - 1);
-  return Math.min(delay, Math.max(LONGEST_RETRY_MS, intervalMs));
+  const firstMs = Math.min(FIRST_RETRY_MS, intervalMs);
+  return backoff(failures, firstMs, Math.max(LONGEST_RETRY_MS, intervalMs));
 }
 
 /** How many of the cluster's cycles have failed in a row. */

@@ -1,6 +1,6 @@
 // Exclusive locks between processes, with flock(2). The system frees one when its process ends,
 // however that happens, so a lock never goes stale. Two locks in one process also exclude each other.
-import { setTimeout as sleep } from "node:timers/promises";
+import { sleep } from "./retry.ts";
 
 const POLL_MS = 25;
 
@@ -28,8 +28,7 @@ export async function lock(path: string, options: LockOptions = {}): Promise<Dis
     const held = await tryLock(path);
     if (held) return held;
     if (polls === Math.ceil(quietMs / POLL_MS)) onWait?.();
-    await sleep(POLL_MS);
-    signal?.throwIfAborted();
+    await sleep(POLL_MS, signal);
   }
 }
 

@@ -1,5 +1,4 @@
 import { basename } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Variables } from "../model/config.ts";
 import { formatDuration, parseDuration } from "../model/duration.ts";
 import { HyveError, problemsOf } from "../model/errors.ts";
@@ -13,6 +12,7 @@ import type { WorkflowCall } from "../module/contract.ts";
 import { clusterVariables, kubeconfigFiles } from "../module/environment.ts";
 import type { Outputs } from "../module/executor.ts";
 import { TimedOut } from "../system/process.ts";
+import { retry } from "../system/retry.ts";
 import { actionCommand, type Command } from "./actions.ts";
 import { fetchSecrets, inputDefaults, requireSecrets } from "./inputs.ts";
 import { checkTools } from "./tools.ts";
@@ -71,17 +71,12 @@ class WorkflowRun {
     if (!this.#holds(job.if, name, this.#environment(job.env))) return;
     const attempts = job.retry?.maxAttempts || 1;
     const delayMs = parseDuration(job.retry?.delay ?? "0s")!;
-    const { signal } = this.call;
-    for (let attempt = 1;; attempt++) {
-      try {
-        return await this.#attempt(job, name);
-      } catch (error) {
-        if (attempt >= attempts) throw error;
-        const wait = delayMs > 0 ? ` in ${formatDuration(delayMs)}` : "";
-        this.#tolerate(error, `attempt ${attempt + 1} of ${attempts} follows${wait}`);
-        await sleep(delayMs, undefined, { signal }).catch(() => signal.throwIfAborted());
-      }
-    }
+    await retry(this.call.signal, () => this.#attempt(job, name), (error, { number }) => {
+      if (number >= attempts) return undefined;
+      const wait = delayMs > 0 ? ` in ${formatDuration(delayMs)}` : "";
+      this.#tolerate(error, `attempt ${number + 1} of ${attempts} follows${wait}`);
+      return delayMs;
+    });
   }
 
   /** The job's `timeout` covers all the steps of one attempt. */

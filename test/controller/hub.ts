@@ -107,7 +107,7 @@ export class Hub implements AsyncDisposable {
 
   /** The object, once its Ready condition has this reason and message at its latest generation. */
   until(ref: string, reason: string, message = /^/): Promise<Json> {
-    return this.#patiently(async () => {
+    return this.#eventually(async () => {
       const object = await this.get(ref);
       const ready = readyOf(object);
       const fits = ready?.reason === reason && message.test(ready.message) &&
@@ -122,7 +122,7 @@ export class Hub implements AsyncDisposable {
   }
 
   gone(ref: string): Promise<void> {
-    return this.#patiently(() => assert.rejects(this.get(ref), /: 404 /, `${ref} is still there`));
+    return this.#eventually(() => assert.rejects(this.get(ref), /: 404 /, `${ref} is still there`));
   }
 
   /** As `Reason: message`. */
@@ -165,7 +165,7 @@ export class Hub implements AsyncDisposable {
     ]);
   }
 
-  #patiently<T>(check: () => Promise<T>): Promise<NonNullable<T>> {
+  #eventually<T>(check: () => Promise<T>): Promise<NonNullable<T>> {
     return eventually(check).catch((error: Error) => {
       throw new Error(`${error.message}\nThe controller said:\n${this.log.slice(-6000)}`);
     });

@@ -176,7 +176,7 @@ Deno.test("the fast path and the full check agree, whatever happens in between",
     verifyCreates: false,
     expected: [],
     foreign: false,
-    patience: { patienceMs: 60_000 },
+    retry: { retryTimeoutMs: 60_000 },
     timeoutMs: 60_000,
   });
 

@@ -3,7 +3,7 @@
 # shellcheck source=common.sh
 . "${HYVE_MODULE_DIR:-$(dirname "$0")}/common.sh"
 
-PATIENCE_SECONDS=300
+TIMEOUT_SECONDS=300
 
 # start DAEMON FLAGS...: in a session of its own, and with none of this run's variables or files.
 start() {
@@ -33,14 +33,14 @@ start() {
 await() {
   daemon=$1
   shift
-  deadline=$(($(date +%s) + PATIENCE_SECONDS))
+  deadline=$(($(date +%s) + TIMEOUT_SECONDS))
   until "$@"; do
     if [ -s "$dir/$daemon.pid" ] && ! running "$daemon"; then
       # A process has no command line for an instant while it turns into the daemon.
       sleep 0.2
       running "$daemon" || return 1
     fi
-    [ "$(date +%s)" -lt "$deadline" ] || give_up "$daemon" "was not ready after $PATIENCE_SECONDS s"
+    [ "$(date +%s)" -lt "$deadline" ] || give_up "$daemon" "was not ready after $TIMEOUT_SECONDS s"
     sleep 0.1
   done
 }

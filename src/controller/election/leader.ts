@@ -5,7 +5,7 @@ import { conditionOf } from "../objects/conditions.ts";
 import { Cycle, type CycleContext, type Memo } from "../cycle.ts";
 import { hasFinalizer } from "../objects/metadata.ts";
 import { ENVIRONMENT_SECRET, keyOf, pathOf } from "../objects/names.ts";
-import { problemOf } from "../patience.ts";
+import { problemOf } from "../../model/errors.ts";
 import { WorkQueue } from "../queue.ts";
 import { nextDelay } from "../schedule.ts";
 import type { CustomObject } from "../objects/schemas.ts";

@@ -1,9 +1,9 @@
 import { hasCode } from "../../kube/client/api_error.ts";
 import type { KubeClient } from "../../kube/client/client.ts";
-import { Interrupted } from "../../model/errors.ts";
+import { Interrupted, problemOf } from "../../model/errors.ts";
 import type { Emit } from "../../report/events.ts";
 import { CONTROLLER, pathOf } from "../objects/names.ts";
-import { pause, problemOf } from "../patience.ts";
+import { sleep } from "../../system/retry.ts";
 
 interface Lease {
   metadata: { name: string; resourceVersion?: string };
@@ -95,18 +95,18 @@ export class Election {
   }
 
   #rest(signal: AbortSignal): Promise<void> {
-    return pause(this.options.durationMs / 7, signal).catch(() => {});
+    return sleep(this.options.durationMs / 7, signal).catch(() => {});
   }
 
   /** Takes or renews the Lease. */
   async #claim(): Promise<boolean> {
     const { namespace, identity } = this.options;
     try {
-      const lease = await this.client.get<Lease>(this.#path, { patienceMs: 0 });
+      const lease = await this.client.get<Lease>(this.#path, { retryTimeoutMs: 0 });
       this.isConnected = true;
       if (lease && !this.#isAvailable(lease)) return false;
       const metadata = lease?.metadata ?? { name: CONTROLLER };
-      const request = { body: { metadata, spec: this.#claimed(lease?.spec) }, patienceMs: 0 };
+      const request = { body: { metadata, spec: this.#claimed(lease?.spec) }, retryTimeoutMs: 0 };
       if (lease) await this.client.request("PUT", this.#path, request);
       else await this.client.request("POST", pathOf("Lease", namespace), request);
       this.#seen.holder = identity;
@@ -144,10 +144,10 @@ export class Election {
   /** Spares the next leader the wait. If it fails, the Lease simply expires. */
   async #release(): Promise<void> {
     try {
-      const lease = await this.client.get<Lease>(this.#path, { patienceMs: 0 });
+      const lease = await this.client.get<Lease>(this.#path, { retryTimeoutMs: 0 });
       if (lease?.spec.holderIdentity !== this.options.identity) return;
       const body = { ...lease, spec: { ...lease.spec, holderIdentity: "" } };
-      await this.client.request("PUT", this.#path, { body, patienceMs: 0 });
+      await this.client.request("PUT", this.#path, { body, retryTimeoutMs: 0 });
     } catch {
       this.isConnected = false;
     }

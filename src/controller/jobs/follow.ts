@@ -1,8 +1,8 @@
-import { HyveError } from "../../model/errors.ts";
+import { HyveError, problemOf } from "../../model/errors.ts";
 import type { Script } from "../../module/executor.ts";
 import { ScriptOutput } from "../../module/script_output.ts";
 import { pathOf } from "../objects/names.ts";
-import { pause, problemOf } from "../patience.ts";
+import { sleep } from "../../system/retry.ts";
 import { CONTAINER, isFinished, type Job } from "./job.ts";
 import type { Jobs } from "./jobs.ts";
 import { disruptionOf, JobFailure, type Pod, standingOf } from "./pod.ts";
@@ -42,7 +42,7 @@ export class Follower {
         this.#blockedBy(detail ?? message);
       });
       if (ending) return ending;
-      await pause(Math.min(100 + (Date.now() - this.#since) / 10, 3000), signal);
+      await sleep(Math.min(100 + (Date.now() - this.#since) / 10, 3000), signal);
     }
   }
 
@@ -102,7 +102,7 @@ export class Follower {
     const query = { container: CONTAINER, follow: true };
     const report = new RegExp(`^${name} (tool|dep|exit|relay) (\\d+)$`);
     let [count, exits] = [0, 0];
-    for await (const line of this.jobs.client.lines(path, { query, signal, patienceMs: 0 })) {
+    for await (const line of this.jobs.client.lines(path, { query, signal, retryTimeoutMs: 0 })) {
       const isNew = ++count > this.#linesRead;
       this.#linesRead = Math.max(count, this.#linesRead);
       const [, subject, number] = report.exec(line) ?? [];

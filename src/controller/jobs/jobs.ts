@@ -3,7 +3,8 @@ import { hasCode } from "../../kube/client/api_error.ts";
 import type { KubeClient } from "../../kube/client/client.ts";
 import type { Emit } from "../../report/events.ts";
 import { pathOf } from "../objects/names.ts";
-import { backoff, patiently, pause } from "../patience.ts";
+import { backoff, sleep } from "../../system/retry.ts";
+import { retryRequest } from "../retry_request.ts";
 import type { CustomObject } from "../objects/schemas.ts";
 import {
   type Job,
@@ -29,7 +30,10 @@ export class Jobs {
   }
 
   find(name: string): Promise<Job | undefined> {
-    return patiently(this.term, () => this.client.get<Job>(pathOf("Job", this.#namespace, name)));
+    return retryRequest(
+      this.term,
+      () => this.client.get<Job>(pathOf("Job", this.#namespace, name)),
+    );
   }
 
   async start(plan: Omit<JobPlan, "owner" | "secrets">, payload: object[]): Promise<Job> {
@@ -44,7 +48,7 @@ export class Jobs {
     const path = pathOf("Job", this.#namespace, plan.name);
     const body = { spec: { suspend: false } };
     // After a lost reply the script may be running, and to give up would lose its outputs.
-    return await patiently(this.term, () => this.client.request<Job>("PATCH", path, { body }));
+    return await retryRequest(this.term, () => this.client.request<Job>("PATCH", path, { body }));
   }
 
   async podOf({ metadata }: Job): Promise<Pod | undefined> {
@@ -109,6 +113,6 @@ export class Jobs {
   }
 
   #rest(tries: number): Promise<void> {
-    return pause(backoff(tries, 200, 2000), this.term);
+    return sleep(backoff(tries, 200, 2000), this.term);
   }
 }

@@ -4,7 +4,7 @@ import type { KubeClient } from "../../kube/client/client.ts";
 import { HyveError } from "../../model/errors.ts";
 import { canonicalJson } from "../../model/hash.ts";
 import { type HyveKind, keyOf, pathOf } from "./names.ts";
-import { patiently } from "../patience.ts";
+import { retryRequest } from "../retry_request.ts";
 import type { CustomObject, Status } from "./schemas.ts";
 
 export class Gone extends HyveError {}
@@ -44,7 +44,7 @@ export class LiveObject {
   }
 
   #write(path: string, change: (object: CustomObject) => CustomObject): Promise<void> {
-    return patiently(this.signal, async () => {
+    return retryRequest(this.signal, async () => {
       const body = change(this.object);
       if (canonicalJson(body) === canonicalJson(this.object)) return;
       try {

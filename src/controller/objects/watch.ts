@@ -1,9 +1,9 @@
 import { hasCode } from "../../kube/client/api_error.ts";
 import type { KubeClient, RequestOptions } from "../../kube/client/client.ts";
-import { attempt } from "../../model/errors.ts";
+import { attempt, problemOf } from "../../model/errors.ts";
 import type { Emit } from "../../report/events.ts";
 import { keyOf } from "./names.ts";
-import { backoff, pause, problemOf } from "../patience.ts";
+import { backoff, sleep } from "../../system/retry.ts";
 import type { CustomObject } from "./schemas.ts";
 
 export interface WatchOptions {
@@ -60,7 +60,7 @@ export async function watchObjects(
           emit({ type: "warning", ...problemOf(error) });
         }
       }
-      await pause(backoff(failures + 1, 250, 30_000), signal).catch(() => {});
+      await sleep(backoff(failures + 1, 250, 30_000), signal).catch(() => {});
     }
   }
 

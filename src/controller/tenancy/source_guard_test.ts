@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
 import { formatProblem } from "../../report/problem.ts";
 import { temporaryDirectory } from "../../system/files.ts";
-import { problemOf } from "../patience.ts";
+import { problemOf } from "../../model/errors.ts";
 import { confineDirectory } from "./source_guard.ts";
 
 const dependency = (path: string): string =>

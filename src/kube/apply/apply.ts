@@ -12,7 +12,7 @@ import { stages } from "./order.ts";
 import { serverSideApply } from "./patch.ts";
 import { objectPath, type Resource } from "../client/paths.ts";
 import { failure } from "./refusal.ts";
-import { Backoff } from "../client/retry.ts";
+import { backoffWithin, poll, retry } from "../../system/retry.ts";
 import type { Session } from "../read/session.ts";
 import { planTakeover } from "./takeover.ts";
 import { waitUntilReady } from "./wait.ts";
@@ -51,24 +51,21 @@ async function applyOne(
   const resource = await served(session, declared, Math.min(options.timeoutMs, LATE_KIND_MS));
   const object = placed(declared, resource.namespaced, session.defaultNamespace);
   const intent = intentOf(object, options);
-  const backoff = new Backoff(session.client.signal);
-  let mayExist = await session.live.stamp(resource, object.metadata) !== undefined;
-  for (;; mayExist = true) {
-    let live = mayExist ? await session.live.read(resource, object.metadata) : undefined;
+  const mayExist = await session.live.stamp(resource, object.metadata) !== undefined;
+  return await retry(session.client.signal, async (attempt) => {
+    let live = mayExist || attempt > 1
+      ? await session.live.read(resource, object.metadata)
+      : undefined;
     if (live?.metadata.deletionTimestamp) {
       await waitUntilGone(session, resource, live, options.timeoutMs);
       live = await session.live.get(resource, object.metadata);
     }
-    try {
-      const reply = await write(session, resource, intent, live, options.timeoutMs);
-      session.live.wrote(resource, reply);
-      // A check is an update, which the server may admit differently from a create.
-      if (live) session.memory.remember(intent, reply);
-      return reply;
-    } catch (error) {
-      if (!hasCode(error, 409) || !await backoff.pause(CONFLICT_MS)) throw error;
-    }
-  }
+    const reply = await write(session, resource, intent, live, options.timeoutMs);
+    session.live.wrote(resource, reply);
+    // A check is an update, which the server may admit differently from a create.
+    if (live) session.memory.remember(intent, reply);
+    return reply;
+  }, (error, attempt) => hasCode(error, 409) ? backoffWithin(CONFLICT_MS, attempt) : undefined);
 }
 
 /** Whatever is based on `live` carries its resourceVersion, and fails with 409 if that is stale. */
@@ -86,12 +83,12 @@ async function write(
     const reply = await session.client.request("PATCH", objectPath(resource, body.metadata), {
       query: { fieldManager: FIELD_MANAGER },
       body: { metadata: { resourceVersion, managedFields: takeover.managedFields } },
-      patienceMs: timeoutMs,
+      retryTimeoutMs: timeoutMs,
     });
     resourceVersion = reply.metadata.resourceVersion;
   }
   if (intent.held.length > 0) body = { ...body, metadata: { ...body.metadata, resourceVersion } };
-  return await serverSideApply(session, resource, body, { patienceMs: timeoutMs });
+  return await serverSideApply(session, resource, body, { retryTimeoutMs: timeoutMs });
 }
 
 async function waitUntilServed(
@@ -106,13 +103,12 @@ async function waitUntilServed(
 }
 
 async function served(session: Session, type: Type, limitMs: number): Promise<Resource> {
-  const backoff = new Backoff(session.client.signal);
-  for (;;) {
+  for await (const { number } of poll(session.client.signal, limitMs)) {
+    if (number > 1) session.discovery.forget(type.apiVersion);
     const resource = await session.discovery.resource(type);
     if (resource) return resource;
-    if (!await backoff.pause(limitMs)) throw await notServed(session.discovery, type);
-    session.discovery.forget(type.apiVersion);
   }
+  throw await notServed(session.discovery, type);
 }
 
 /** Lets every write end, so that none lands after the failure has been reported. */

@@ -166,7 +166,7 @@ async function excuse(check: Check, error: ApiError): Promise<string | undefined
 }
 
 function dryRun({ session, resource, options }: Check, body: KubeObject): Promise<KubeObject> {
-  return serverSideApply(session, resource, body, { ...options.patience, dryRun: "All" });
+  return serverSideApply(session, resource, body, { ...options.retry, dryRun: "All" });
 }
 
 /** A client-side apply owns the server's defaults too. They come back, so they are no change. */
@@ -175,7 +175,7 @@ async function withDefaults(check: Check, body: KubeObject): Promise<KubeObject>
     return await check.session.client.request("PUT", objectPath(check.resource, body.metadata), {
       query: { fieldManager: FIELD_MANAGER, dryRun: "All" },
       body,
-      ...check.options.patience,
+      ...check.options.retry,
     });
   } catch (error) {
     if (hasCode(error, 403, 405)) return body;

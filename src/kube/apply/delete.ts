@@ -6,7 +6,7 @@ import { ApiError, hasCode } from "../client/api_error.ts";
 import { at, listAt } from "../json.ts";
 import { objectPath, type Resource } from "../client/paths.ts";
 import { addressOf, currentResource } from "../read/read.ts";
-import { Backoff } from "../client/retry.ts";
+import { poll } from "../../system/retry.ts";
 import type { Session } from "../read/session.ts";
 import { QUIET_MS } from "./wait.ts";
 
@@ -26,7 +26,7 @@ export function remove(
     try {
       await session.client.request("DELETE", objectPath(resource, address), {
         body: { propagationPolicy: "Background", preconditions: { uid } },
-        patienceMs: timeoutMs,
+        retryTimeoutMs: timeoutMs,
       });
     } catch (error) {
       // A conflict is a new UID, or a Namespace that is already on its way. The wait tells which.
@@ -43,18 +43,19 @@ export async function waitUntilGone(
   object: KubeObject,
   timeoutMs: number,
 ): Promise<void> {
-  const backoff = new Backoff(session.client.signal);
+  let live: KubeObject | undefined;
+  let announced = false;
   try {
-    for (let announced = false;;) {
-      const live = await session.live.get(resource, object.metadata);
+    for await (const { elapsedMs } of poll(session.client.signal, timeoutMs)) {
+      live = await session.live.get(resource, object.metadata);
       if (!live || live.metadata.uid !== object.metadata.uid) return;
-      if (!announced && backoff.elapsedMs > QUIET_MS) {
+      if (!announced && elapsedMs > QUIET_MS) {
         announced = true;
         const message = `Waiting for ${describeObject(refOf(live))} to be deleted${heldBy(live)}`;
         session.reporter.emit({ type: "progress", message });
       }
-      if (!await backoff.pause(timeoutMs)) throw stuck(live, timeoutMs);
     }
+    throw stuck(live ?? object, timeoutMs);
   } finally {
     // A deletion takes other objects with it, and that of a CRD a whole kind.
     session.live.forget();

@@ -2,7 +2,7 @@ import { HyveError } from "../../model/errors.ts";
 import { describeObject, isSecret, refOf } from "../../model/objects.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
 import { ApiError } from "../client/api_error.ts";
-import { awaited } from "../client/retry.ts";
+import { transientCause } from "../client/retry.ts";
 
 /** The server answers 500 to an unknown field, a wrong type or a duplicate list item. */
 const MALFORMED = /failed to (create typed|convert new object|create manager)|denied the request/;
@@ -14,7 +14,9 @@ const LONGEST_VALUE = 80;
 
 /** The server looked at the object and said no, as opposed to a failure to ask it. */
 export function isRefusal(error: unknown): error is ApiError {
-  if (!(error instanceof ApiError) || error.reason === undefined || awaited(error)) return false;
+  if (!(error instanceof ApiError) || error.reason === undefined || transientCause(error)) {
+    return false;
+  }
   if (error.code === 500) return MALFORMED.test(error.words);
   if (error.code === 403) return !NO_PERMISSION.test(error.words);
   if (error.code === 404) return error.details.name !== undefined;
@@ -41,7 +43,7 @@ export function failure(verb: string, object: KubeObject, error: ApiError): Hyve
   if (error.reason === undefined || error.code === 401) {
     return new HyveError(`${action}: ${error.message}`, error.problem);
   }
-  const subject = awaited(error);
+  const subject = transientCause(error);
   const fields = new Set(error.details.causes?.map(({ field }) => field));
   const named = [...fields].filter((field) => field && field !== "<nil>").join(", ");
   const what = subject ? `gave up waiting for ${subject}` : `the server refused ${named || "it"}`;
@@ -53,7 +55,7 @@ export function failure(verb: string, object: KubeObject, error: ApiError): Hyve
 }
 
 function hintFor(error: ApiError): string | undefined {
-  if (awaited(error)) return `If it needs longer, raise the entry's "timeout".`;
+  if (transientCause(error)) return `If it needs longer, raise the entry's "timeout".`;
   if (NO_PERMISSION.test(error.words)) {
     return 'Hyve needs "get" and "patch" on what it checks, and "create" on what it makes.';
   }

@@ -4,7 +4,7 @@ import { describeObject } from "../../model/objects.ts";
 import type { ObjectRef } from "../../plugin/mod.ts";
 import { find } from "../read/read.ts";
 import { type Readiness, readinessOf } from "./readiness.ts";
-import { Backoff } from "../client/retry.ts";
+import { poll } from "../../system/retry.ts";
 import type { Session } from "../read/session.ts";
 
 /** A wait shorter than this is not worth a line. */
@@ -22,24 +22,23 @@ export async function waitUntilReady(
   objects: readonly ObjectRef[],
   timeoutMs: number,
 ): Promise<void> {
-  const backoff = new Backoff(session.client.signal);
+  let unready: Unready[] = [];
   let reported = { message: "", atMs: QUIET_MS - REPORT_INTERVAL_MS };
   try {
-    for (let unready = await look(session, objects); unready.length > 0;) {
+    for await (const { number, elapsedMs } of poll(session.client.signal, timeoutMs)) {
+      unready = await look(session, number === 1 ? objects : unready.map(({ ref }) => ref));
+      if (unready.length === 0) return;
       const failed = unready.filter(({ state }) => state === "failed");
       if (failed.length > 0) throw notReady("Failed", failed);
 
       const more = unready.length > 1 ? ` and ${unready.length - 1} more` : "";
       const message = `Waiting for ${describe(unready[0]!)}${more}`;
-      if (message !== reported.message && backoff.elapsedMs > reported.atMs + REPORT_INTERVAL_MS) {
-        reported = { message, atMs: backoff.elapsedMs };
+      if (message !== reported.message && elapsedMs > reported.atMs + REPORT_INTERVAL_MS) {
+        reported = { message, atMs: elapsedMs };
         session.reporter.emit({ type: "progress", message });
       }
-      if (!await backoff.pause(timeoutMs)) {
-        throw notReady(`Not ready after ${formatDuration(timeoutMs)}`, unready);
-      }
-      unready = await look(session, unready.map(({ ref }) => ref));
     }
+    throw notReady(`Not ready after ${formatDuration(timeoutMs)}`, unready);
   } finally {
     session.live.forget(); // What has started up may have written anything.
   }

@@ -4,15 +4,16 @@ import { HyveError } from "../../model/errors.ts";
 import { isRecord } from "../../model/objects.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
 import type { Emit } from "../../report/events.ts";
+import { backoffWithin, retry } from "../../system/retry.ts";
 import { ApiError, hasCode } from "./api_error.ts";
 import { type Proxy, type ProxyOptions, startProxy } from "./proxy.ts";
-import { awaited, Backoff, deservesSecondTry, type Patience, retryAfterMs } from "./retry.ts";
+import { isRetriedOnce, retryAfterMs, type RetryOptions, transientCause } from "./retry.ts";
 import { type Message, type Reply, Transport } from "./transport.ts";
 
 const MAX_REQUESTS = 16;
 export const PAGE_SIZE = 500;
 /** How long a server that is unavailable, and does not say for how long, is given by default. */
-const BRIEF_PATIENCE_MS = 15_000;
+const DEFAULT_RETRY_TIMEOUT_MS = 15_000;
 
 export const APPLY_PATCH = "application/apply-patch+yaml";
 export const MERGE_PATCH = "application/merge-patch+json";
@@ -22,7 +23,7 @@ export interface ClientOptions extends ProxyOptions {
   emit: Emit;
 }
 
-export interface RequestOptions extends Patience {
+export interface RequestOptions extends RetryOptions {
   query?: Record<string, string | number | boolean | undefined>;
   /** Sent as JSON. */
   body?: unknown;
@@ -193,44 +194,45 @@ export class KubeClient implements AsyncDisposable {
     await this.proxy[Symbol.asyncDispose]();
   }
 
-  async #exchange(
+  #exchange(
     method: string,
     path: string,
     options: RequestOptions,
     streaming: boolean,
   ): Promise<Reply> {
     const message = compose(method, path, options);
-    let backoff: Backoff | undefined;
-    for (let triedTwice = false;;) {
-      let askedMs: number | undefined;
-      try {
-        const reply = await this.#limit(() => this.#transport.send(message, streaming));
-        this.#passOnWarnings(reply.headers.warning);
-        if (reply.code >= 200 && reply.code < 300) return reply;
-        askedMs = retryAfterMs(reply.headers["retry-after"], Date.now());
-        throw new ApiError(`${method} ${path}`, reply.code, reply.text);
-      } catch (error) {
-        const subject = awaited(error);
-        if (subject === undefined) {
-          if (triedTwice || !deservesSecondTry(error, method)) throw error;
-          triedTwice = true;
-          continue;
-        }
-        if (options.hurried && askedMs === undefined && !hasCode(error, 429)) throw error;
-        const patienceMs = options.patienceMs ??
-          Math.min(this.options.timeoutMs, askedMs === undefined ? BRIEF_PATIENCE_MS : Infinity);
-        if (patienceMs > 0) this.#announce(subject, patienceMs);
-        backoff ??= new Backoff(this.signal, 5000);
-        if (!await backoff.pause(patienceMs, askedMs)) throw error;
+    let retriedOnce = false;
+    let askedMs: number | undefined;
+    return retry(this.signal, async () => {
+      askedMs = undefined;
+      const reply = await this.#limit(() => this.#transport.send(message, streaming));
+      this.#passOnWarnings(reply.headers.warning);
+      if (reply.code >= 200 && reply.code < 300) return reply;
+      askedMs = retryAfterMs(reply.headers["retry-after"], Date.now());
+      throw new ApiError(`${method} ${path}`, reply.code, reply.text);
+    }, (error, attempt) => {
+      const subject = transientCause(error);
+      if (subject === undefined) {
+        if (retriedOnce || !isRetriedOnce(error, method)) return undefined;
+        retriedOnce = true;
+        return 0;
       }
-    }
+      if (options.noRetry && askedMs === undefined && !hasCode(error, 429)) return undefined;
+      const timeoutMs = options.retryTimeoutMs ??
+        Math.min(
+          this.options.timeoutMs,
+          askedMs === undefined ? DEFAULT_RETRY_TIMEOUT_MS : Infinity,
+        );
+      if (timeoutMs > 0) this.#announce(subject, timeoutMs);
+      return backoffWithin(timeoutMs, attempt, { minMs: askedMs, maxMs: 5000 });
+    });
   }
 
   /** Many requests may wait for one thing. */
-  #announce(subject: string, patienceMs: number): void {
+  #announce(subject: string, retryTimeoutMs: number): void {
     if (Date.now() - (this.#announced.get(subject) ?? 0) < 30_000) return;
     this.#announced.set(subject, Date.now());
-    const message = `Waiting for ${subject}, for up to ${formatDuration(patienceMs)}`;
+    const message = `Waiting for ${subject}, for up to ${formatDuration(retryTimeoutMs)}`;
     this.options.emit({ type: "progress", message });
   }
 

@@ -1,14 +1,14 @@
 import { ApiError, Unreachable } from "./api_error.ts";
 
-export interface Patience {
+export interface RetryOptions {
   /** How long a busy server or a silent webhook is retried. */
-  patienceMs?: number;
-  /** Wait only for a server that asks us to slow down. */
-  hurried?: boolean;
+  retryTimeoutMs?: number;
+  /** Fail at once, unless the server asks us to slow down. */
+  noRetry?: boolean;
 }
 
 /** Refusals that pass by themselves, and what is being waited for. */
-const PASSING: [RegExp, string][] = [
+const TRANSIENT: [RegExp, string][] = [
   [/failed calling webhook ("[^"]+")/, "webhook $1 to answer"],
   [/conversion webhook for (.+?) failed/, "the conversion webhook of $1 to answer"],
   [/status unknown for quota: ([\w.-]+)/, 'quota "$1" to be counted'],
@@ -17,9 +17,9 @@ const PASSING: [RegExp, string][] = [
 ];
 
 /** What to wait for before asking again, or `undefined` if waiting would not help. */
-export function awaited(error: unknown): string | undefined {
+export function transientCause(error: unknown): string | undefined {
   if (!(error instanceof ApiError)) return undefined;
-  for (const [pattern, subject] of PASSING) {
+  for (const [pattern, subject] of TRANSIENT) {
     const match = pattern.exec(error.words);
     if (match) return match[0].replace(pattern, subject);
   }
@@ -29,7 +29,7 @@ export function awaited(error: unknown): string | undefined {
 }
 
 /** A token that has just expired, or a connection that broke: one more try tells. */
-export function deservesSecondTry(error: unknown, method: string): boolean {
+export function isRetriedOnce(error: unknown, method: string): boolean {
   if (error instanceof ApiError && error.code === 401) return true;
   if (method === "POST") return false; // It may have gone through.
   if (error instanceof ApiError) return error.code === 502 || error.code === 504;
@@ -42,36 +42,4 @@ export function retryAfterMs(header: string | undefined, now: number): number | 
   if (!header) return undefined;
   const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - now;
   return Number.isNaN(ms) ? undefined : Math.max(0, ms);
-}
-
-/** Pauses that grow, and that end at a deadline. */
-export class Backoff {
-  readonly #start = performance.now();
-  #pauseMs = 25;
-
-  constructor(private readonly signal: AbortSignal, private readonly longestMs = 1000) {}
-
-  get elapsedMs(): number {
-    return performance.now() - this.#start;
-  }
-
-  /** False, at once, when `limitMs` since the start has passed or would pass within `atLeastMs`. */
-  async pause(limitMs: number, atLeastMs = 0): Promise<boolean> {
-    const leftMs = limitMs - this.elapsedMs;
-    if (leftMs <= atLeastMs) return false;
-    const pauseMs = Math.min(leftMs, Math.max(atLeastMs, this.#pauseMs));
-    this.#pauseMs = Math.min(this.#pauseMs * 1.6, this.longestMs);
-    this.signal.throwIfAborted();
-    await new Promise<void>((resolve) => {
-      const wake = (): void => {
-        clearTimeout(timer);
-        this.signal.removeEventListener("abort", wake);
-        resolve();
-      };
-      const timer = setTimeout(wake, pauseMs);
-      this.signal.addEventListener("abort", wake);
-    });
-    this.signal.throwIfAborted();
-    return true;
-  }
 }

@@ -6,7 +6,7 @@ import { CRDS, defines } from "../apply/crd.ts";
 import { notServed, type Type } from "../client/discovery.ts";
 import { type Address, METADATA_LIST } from "./live.ts";
 import { collectionPath, type Resource } from "../client/paths.ts";
-import { Backoff } from "../client/retry.ts";
+import { backoffWithin, retry } from "../../system/retry.ts";
 import type { Session } from "./session.ts";
 
 /** For a moment after its CRD has gone, a kind is still advertised. */
@@ -22,19 +22,18 @@ export function get(session: Session, ref: ObjectRef): Promise<KubeObject | unde
 }
 
 export function find(session: Session, ref: ObjectRef): Promise<KubeObject | undefined> {
-  return attempt(`Cannot read ${describeObject(ref)}`, async () => {
-    const backoff = new Backoff(session.client.signal);
-    for (;;) {
-      try {
+  return attempt(
+    `Cannot read ${describeObject(ref)}`,
+    () =>
+      retry(session.client.signal, async (number) => {
+        if (number > 1) session.discovery.forget();
         const resource = await currentResource(session, ref);
         return resource && await session.live.get(resource, addressOf(session, resource, ref));
-      } catch (error) {
+      }, (error, failed) => {
         const mayHaveGone = hasCode(error, 404) && ref.apiVersion.includes(".");
-        if (!mayHaveGone || !await backoff.pause(DISCOVERY_LAG_MS)) throw error;
-        session.discovery.forget();
-      }
-    }
-  });
+        return mayHaveGone ? backoffWithin(DISCOVERY_LAG_MS, failed) : undefined;
+      }),
+  );
 }
 
 export function list(session: Session, query: ListQuery): Promise<KubeObject[]> {
