@@ -1,11 +1,11 @@
 // deno task test [PATH...] [--filter TEXT] [other flags of deno test]
 //
-// With no path, runs every test against the program as it is installed; with paths, those tests
-// against the source. HYVE_BIN names another executable to test. HYVE_TEST_PLANE names a directory
-// in which the shared control plane is started if need be, and left running for the next time.
+// Runs every test, or those in the paths, against the program as it is installed. HYVE_BIN names
+// another executable to test. HYVE_TEST_PLANE names a directory in which the shared control plane
+// is started if need be, and left running for the next time.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { build, linkSource } from "./build.ts";
+import { build } from "./build.ts";
 import { installTestTools } from "./dev_tools.ts";
 import { endLeftovers } from "./leftovers.ts";
 import {
@@ -17,10 +17,10 @@ import {
   task,
 } from "./project.ts";
 
-async function executable(root: string, fromSource: boolean): Promise<string> {
+/** Bundling takes a second or two, and the bundle starts twice as fast as the source. */
+async function executable(root: string): Promise<string> {
   const given = Deno.env.get("HYVE_BIN");
-  if (given) return fromCaller(given);
-  return await (fromSource ? linkSource(root) : build(root));
+  return given ? fromCaller(given) : await build(root);
 }
 
 /** Counts tests and their steps. */
@@ -40,11 +40,13 @@ await task(async () => {
   const report = join(scratch.path, "junit.xml");
   const env = {
     HYVE_TOOLS: await installTestTools(),
-    HYVE_BIN: await executable(join(scratch.path, "program"), Deno.args.some(isPath)),
+    HYVE_BIN: await executable(join(scratch.path, "program")),
     HYVE_TEST_PLANE: fromCaller(Deno.env.get("HYVE_TEST_PLANE") || ownPlane),
     DENO_DIR: await denoDirectory(),
     DENO_JOBS: Deno.env.get("DENO_JOBS") ?? "2",
     TMPDIR: scratch.path,
+    // kubectl and Helm live for a moment, and would spend a part of it collecting garbage.
+    GOGC: "400",
   };
 
   const flags = [...permissionFlags("test"), "--no-check", "--parallel", `--junit-path=${report}`];

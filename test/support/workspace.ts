@@ -41,6 +41,7 @@ export class Workspace implements AsyncDisposable {
       HYVE_TOOLS: tools,
       DENO_DIR: fromRunner("DENO_DIR"),
       DENO_NO_UPDATE_CHECK: "1",
+      GOGC: Deno.env.get("GOGC"),
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_AUTHOR_NAME: "test",
       GIT_AUTHOR_EMAIL: "test@example.com",
