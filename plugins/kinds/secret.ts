@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import type { Plugin, Reader, Rendered } from "../../src/plugin/mod.ts";
+import type { ErrorDetails, Plugin, Reader, Rendered } from "../../src/plugin/mod.ts";
 import { warnOfUnusedFields } from "./common.ts";
 
 interface SecretSpec {
@@ -44,10 +44,9 @@ function render(spec: SecretSpec, ctx: Reader): Rendered {
   const unset = new Set(entries.filter(({ value }) => value === undefined).map(({ env }) => env));
   if (unset.size > 0) {
     const names = [...unset].map((name) => `"${name}"`).join(", ");
-    const [subject, them] = unset.size > 1
-      ? [`variables ${names} are`, "them"]
-      : [`variable ${names} is`, "it"];
-    throw new Error(`${subject} not set; export ${them}, or add ${them} to .env`);
+    const subject = unset.size > 1 ? `variables ${names} are` : `variable ${names} is`;
+    const details: ErrorDetails = { code: "variable-not-set" };
+    throw Object.assign(new Error(`${subject} not set`), details);
   }
 
   const metadata = { name: ctx.name, namespace: spec.namespace || ctx.defaultNamespace };

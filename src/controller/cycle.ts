@@ -2,7 +2,7 @@ import { problemsOf } from "../model/errors.ts";
 import { isRecord } from "../model/objects.ts";
 import { reconcile } from "../reconcile/mod.ts";
 import { type Event, type Outcome, type Reporter, scoped } from "../report/events.ts";
-import { createReporter } from "../report/reporter.ts";
+import { createClusterModeReporter } from "../report/reporter.ts";
 import { Bulletin } from "./objects/status_writer.ts";
 import { Catalog } from "./ports/catalog.ts";
 import { clusterEngine } from "./ports/engine.ts";
@@ -11,7 +11,7 @@ import { Jobs } from "./jobs/jobs.ts";
 import { LiveObject, unlessGone } from "./objects/live_object.ts";
 import { ENVIRONMENT_SECRET } from "./objects/names.ts";
 import { withFinalizer } from "./objects/metadata.ts";
-import { inClusterTerms, overridesOf, withoutOverrides } from "./overrides.ts";
+import { overridesOf, withoutOverrides } from "./overrides.ts";
 import { dropPinsIfAsked } from "./ports/pins.ts";
 import type { CustomObject } from "./objects/schemas.ts";
 import type { SettingsLoader, Surroundings } from "./settings.ts";
@@ -56,7 +56,7 @@ export class Cycle {
     this.#jobs = new Jobs(client, object, context.term);
     this.#bulletin = new Bulletin(client, this.#own, memo.posted);
     // A reporter of its own, so that the secrets which it learns go when the cycle does.
-    this.#reporter = createReporter((event) => this.#hear(event));
+    this.#reporter = createClusterModeReporter((event) => this.#hear(event));
     this.#emit = scoped(this.#reporter, { cluster: object.metadata.name }).emit;
   }
 
@@ -153,8 +153,6 @@ export class Cycle {
       ...event,
       ...(event.cluster && { cluster: qualify(event.cluster) }),
       ...(event.type === "run.started" && { clusters: event.clusters.map(qualify) }),
-      ...("message" in event && { message: inClusterTerms(event.message) }),
-      ...("hint" in event && event.hint && { hint: inClusterTerms(event.hint) }),
     } as Event);
   }
 }

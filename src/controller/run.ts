@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { HyveError } from "../model/errors.ts";
 import { createMetrics, type Metrics, METRICS_CONTENT_TYPE } from "../report/metrics.ts";
-import { createReporter } from "../report/reporter.ts";
+import { createClusterModeReporter } from "../report/reporter.ts";
 import { systemReason } from "../system/files.ts";
 import { Host, type HostOptions } from "./host.ts";
 import { Leader } from "./election/leader.ts";
@@ -25,7 +25,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
     metrics.record(event);
     options.listener(event);
   };
-  const { emit } = createReporter(listener);
+  const { emit } = createClusterModeReporter(listener);
   await using host = await Host.open({ ...options, emit });
   await host.requireInstalled();
 

@@ -7,7 +7,7 @@ import type { Plugin } from "../plugin/mod.ts";
 import { builtinRegistry, type Registry } from "../plugin/registry.ts";
 import type { Listener } from "../report/events.ts";
 import { formatProblem } from "../report/problem.ts";
-import { createReporter } from "../report/reporter.ts";
+import { createClusterModeReporter } from "../report/reporter.ts";
 import { isLocal } from "../source/address.ts";
 import { fetchPlugin, pluginTarget } from "../source/locking.ts";
 import { createSources } from "../source/sources.ts";
@@ -15,7 +15,6 @@ import { withCondition } from "./objects/conditions.ts";
 import type { Host } from "./host.ts";
 import { LiveObject } from "./objects/live_object.ts";
 import { CONFIG_NAME } from "./objects/names.ts";
-import { inClusterTerms } from "./overrides.ts";
 import { dropPinsIfAsked, fetchPinned, wantsUpdate } from "./ports/pins.ts";
 import {
   asDocument,
@@ -74,7 +73,7 @@ export class SettingsLoader {
     const { host, builtins, listener } = this.surroundings;
     const registry = await builtinRegistry(builtins);
     if (!object) return { registry, config: hyveConfigSchema.parse({}).spec };
-    const { emit } = createReporter(listener);
+    const { emit } = createClusterModeReporter(listener);
     const live = new LiveObject(host.client, object, this.term);
     const { name, generation } = object.metadata;
     const report = (ready: boolean, reason: string, message: string): Promise<void> =>
@@ -90,10 +89,9 @@ export class SettingsLoader {
       await report(true, "Loaded", `Plugins: ${config.plugins.join(", ") || "none"}`);
       return { config, registry };
     } catch (error) {
-      const { hint, ...cause } = problemOf(error);
-      const problem = { ...cause, hint: hint && inClusterTerms(hint) };
+      const problem = problemOf(error);
       emit({ type: "error", ...problem });
-      await report(false, "Invalid", formatProblem(problem));
+      await report(false, "Invalid", formatProblem(problem, "cluster"));
       // The details are for whoever may read the HyveConfig.
       throw new HyveError("The controller's HyveConfig is faulty", {
         hint: `Its Ready condition, in the namespace ${host.namespace}, says why.`,

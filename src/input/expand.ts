@@ -1,4 +1,5 @@
 import { HyveError } from "../model/errors.ts";
+import { hint, VARIABLES } from "../model/hints.ts";
 
 const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)\}/g;
 
@@ -16,11 +17,12 @@ export function expand(text: string, lookup: (name: string) => string | undefine
   if (unset.size === 0) return expanded;
   const names = [...unset].map((name) => `"${name}"`).join(", ");
   const [first] = unset;
+  const them = unset.size === 1 ? "it" : "them";
   throw new HyveError(
     unset.size === 1 ? `variable ${names} is not set` : `variables ${names} are not set`,
     {
-      hint: `Set ${unset.size === 1 ? "it" : "them"} in the environment or in .env. ` +
-        `For the literal text, write $\${${first}}.`,
+      code: "variable-not-set",
+      hint: hint`Set ${them} in ${VARIABLES}. For the literal text, write $\${${first!}}.`,
     },
   );
 }

@@ -1,3 +1,5 @@
+import { type Hint, hint, joinHints, override, VARIABLES } from "./hints.ts";
+
 /** A place in a file that a user wrote. Lines and columns start at 1. */
 export interface Location {
   file: string;
@@ -7,14 +9,24 @@ export interface Location {
   text?: string;
 }
 
-/** Something wrong, in a form that can be printed or sent as JSON. */
-export interface Problem {
+/** What code, and users' scripts, tell errors apart by. docs/output.md lists them. */
+export type ErrorCode = "interrupted" | "kind-not-served" | "timed-out" | keyof typeof PLUGIN_HINTS;
+
+/** The codes that a plugin's error may have, each with the hint that the host supplies. */
+const PLUGIN_HINTS = {
+  "variable-not-set": hint`Set variables in ${VARIABLES}.`,
+  "operation-pending": hint`If nothing else is at work on it, ${override("recoverHelm")}.`,
+};
+
+/** Something wrong. Once a reporter has worded its hint, it is a `Problem<string>`. */
+export interface Problem<Text extends Hint = Hint> {
+  code?: ErrorCode;
   /** Our own words: the action, its subject and the cause. */
   message: string;
   /** Words of a script, tool or server. They are redacted more eagerly than ours. */
   detail?: string;
   /** What to do about it. */
-  hint?: string;
+  hint?: Text;
   location?: Location;
 }
 
@@ -54,7 +66,10 @@ export async function forResource<T>(resource: string, work: () => Promise<T>): 
 /** The reason with which a run's signal is aborted. */
 export class Interrupted extends HyveError {
   constructor() {
-    super("Interrupted", { hint: "Run the command again to finish the work." });
+    super("Interrupted", {
+      code: "interrupted",
+      hint: "Run the command again to finish the work.",
+    });
   }
 }
 
@@ -62,8 +77,28 @@ export function problemsOf(error: unknown): readonly [Problem, ...Problem[]] {
   if (error instanceof InputError) return error.problems;
   if (error instanceof HyveError) return [error.problem];
   if (!(error instanceof Error)) return [{ message: String(error) }];
+  return [foreignProblem(error)];
+}
+
+export function hasErrorCode(error: unknown, code: ErrorCode): boolean {
+  return problemsOf(error)[0].code === code;
+}
+
+/** An error of a plugin or a library. Codes that are not ours, such as ENOENT, are left out. */
+function foreignProblem(error: Error & { code?: unknown; hint?: unknown }): Problem {
   const cause = error.cause instanceof Error ? error.cause.message : error.cause;
-  return [{ message: error.message, ...(typeof cause === "string" && cause && { detail: cause }) }];
+  const code = isPluginCode(error.code) ? error.code : undefined;
+  const hints = [code && PLUGIN_HINTS[code], typeof error.hint === "string" && error.hint];
+  return {
+    ...(code && { code }),
+    message: error.message,
+    ...(typeof cause === "string" && cause && { detail: cause }),
+    ...(hints.some(Boolean) && { hint: joinHints(hints) }),
+  };
+}
+
+function isPluginCode(code: unknown): code is keyof typeof PLUGIN_HINTS {
+  return typeof code === "string" && Object.hasOwn(PLUGIN_HINTS, code);
 }
 
 /** The first of its problems. */

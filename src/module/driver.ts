@@ -1,6 +1,7 @@
 import { suggest } from "../input/nearest.ts";
 import type { Cluster } from "../model/cluster.ts";
 import { HyveError } from "../model/errors.ts";
+import { hint, joinHints, setting } from "../model/hints.ts";
 import type { Module } from "../plugin/mod.ts";
 import type { Driver, DriverHost } from "./contract.ts";
 import { ModuleFiles } from "./module_files.ts";
@@ -30,7 +31,7 @@ function pluginModule(source: string, { registry }: DriverHost): Module {
   if (module) return module.definition;
   const known = [...registry.modules.keys()].map((name) => PLUGIN_PREFIX + name);
   throw new HyveError(`No plugin supplies the module "${source}"`, {
-    hint: `${suggest(source, known) ?? ""} Or add its plugin to "plugins" in hyve.yaml.`.trim(),
+    hint: joinHints([suggest(source, known), hint`Or add its plugin to ${setting("plugins")}.`]),
   });
 }
 

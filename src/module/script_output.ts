@@ -1,4 +1,5 @@
 import { HyveError, type Problem } from "../model/errors.ts";
+import { joinHints } from "../model/hints.ts";
 import { TimedOut } from "../system/process.ts";
 import type { Outputs, Script } from "./executor.ts";
 
@@ -54,8 +55,12 @@ export class ScriptOutput {
       "A file that it reads has Windows line ends (CRLF). Save that file with LF.";
     const bash = BASH_COMPLAINT.test(this.#tail) &&
       "Scripts run under /bin/sh, whatever their #! line says. To use bash, start it from the script.";
-    const hint = [cause.hint, advice && `${advice}.`, crlf || bash].filter(Boolean).join(" ");
-    return new HyveError(cause.message, { ...(detail && { detail }), ...(hint && { hint }) });
+    const hints = [cause.hint, advice && `${advice}.`, crlf || bash];
+    return new HyveError(cause.message, {
+      ...cause,
+      ...(detail && { detail }),
+      ...(hints.some(Boolean) && { hint: joinHints(hints) }),
+    });
   }
 
   #lastLines(): string {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
+import { renderHint } from "../model/hints.ts";
 import { ScriptOutput } from "./script_output.ts";
 
 const SEEDED = { seed: 7, numRuns: 300 };
@@ -115,7 +116,8 @@ Deno.test("a failure that looks like a bash script's says which shell ran it", (
   const hintAfter = (line: string): string | undefined => {
     const { output } = listen();
     output.stderr(encode(`${line}\n`));
-    return output.failure({ code: 2 }).problem.hint;
+    const { hint } = output.failure({ code: 2 }).problem;
+    return hint && renderHint(hint, "local");
   };
   assert.match(hintAfter("create.sh: 2: set: Illegal option -o pipefail")!, /\/bin\/sh/);
   assert.match(hintAfter("create.sh: 7: [[: not found")!, /\/bin\/sh/);

@@ -4,7 +4,7 @@
  * may add members to what the host hands over, and optional ones to what a plugin supplies.
  *
  * To fail, throw an `Error` that says what is wrong and what to do. Put a tool's or server's own
- * words in its `cause`. The host adds the cluster and the resource.
+ * words in its `cause`. The host adds the cluster and the resource. See also `ErrorDetails`.
  */
 import type * as z from "zod";
 
@@ -21,6 +21,17 @@ export interface PluginHost {
   managedKind<Spec, Receipt extends Json>(kind: ManagedKind<Spec, Receipt>): void;
   runner(runner: Runner): void;
   module(module: Module): void;
+}
+
+/** Optional properties of a thrown `Error`: `throw Object.assign(new Error("…"), details)`. */
+export interface ErrorDetails {
+  /**
+   * The host then says what to do, in words that fit the way Hyve is run. `operation-pending` is for
+   * work that another run left half done, and that `ctx.recover` would let the plugin take over.
+   */
+  code?: "variable-not-set" | "operation-pending";
+  /** What to do about it. It is shown below the message. */
+  hint?: string;
 }
 
 /** A key whose value is `undefined` counts as absent. */
@@ -140,6 +151,8 @@ export interface Plan<Receipt extends Json> {
 export interface Refusal {
   object: KubeObject;
   reason: string;
+  /** Pass on the `code` of a rejected comparison. */
+  code?: Comparison["code"];
 }
 
 interface Variables {
@@ -267,6 +280,8 @@ export interface Comparison {
   change?: Change;
   /** Why the server refused to try it. Whether it drifted is then unknown. */
   rejected?: string;
+  /** Set when it was rejected because the cluster lacks its kind, which a CRD may still add. */
+  code?: "kind-not-served";
 }
 
 export interface KubeWrites {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { attempt, HyveError } from "../model/errors.ts";
+import { CONFIG, hint } from "../model/hints.ts";
 import type { Json, ManagedKind, Module, ObjectKind, Plugin, Runner } from "./mod.ts";
 
 /** Keys that may stand on any entry, so no kind can have them. */
@@ -113,7 +114,7 @@ function claim<T extends { plugin: string }>(
   const holder = table.get(key);
   if (holder) {
     throw new HyveError(`the ${what} "${key}" is taken by plugin "${holder.plugin}"`, {
-      hint: `Choose another ${what}, or remove one of the plugins from hyve.yaml.`,
+      hint: hint`Choose another ${what}, or remove one of the plugins from ${CONFIG}.`,
     });
   }
   table.set(key, value);

@@ -1,6 +1,7 @@
 // The lifecycle's decisions. Nothing here reads or writes.
 import type { Cluster } from "../model/cluster.ts";
 import { HyveError, type Problem } from "../model/errors.ts";
+import { hint, joinHints, stateOf } from "../model/hints.ts";
 import { paramsHash, sameHash } from "../model/hash.ts";
 import { type ClusterState, PARAMS_HASH_KEY } from "../model/state.ts";
 import type { Outputs } from "../module/executor.ts";
@@ -91,7 +92,9 @@ function lookedElsewhere(cluster: Cluster, state: ClusterState): Problem | undef
   return {
     message: `Status is NOT_FOUND after a change of ${changes.join(" and ")}, ` +
       "so the cluster may still exist where it was",
-    hint: "Undo the change; to move a cluster, delete it first and then define it anew.\n" +
-      `If the old one is certainly gone, remove its state (cluster-state/${cluster.name}.state.yaml).`,
+    hint: joinHints([
+      "Undo the change; to move a cluster, delete it first and then define it anew.",
+      hint`If the old one is certainly gone, remove its state (${stateOf(cluster.name)}).`,
+    ], "\n"),
   };
 }

@@ -1,6 +1,7 @@
 import type { Kubeconfig } from "../kube/contract.ts";
 import type { Hook } from "../model/cluster.ts";
 import { attempt } from "../model/errors.ts";
+import { hint, overrideName } from "../model/hints.ts";
 import type { Workflow } from "../model/workflow.ts";
 import type { Effects } from "./effects.ts";
 import { owes, withoutOwed } from "./record.ts";
@@ -20,7 +21,8 @@ export class Hooks {
   async run(hook: Hook, kubeconfig?: Kubeconfig): Promise<void> {
     const { cluster, reporter, run } = this.site;
     if (run.options.skipHooks && cluster.hooks[hook].length > 0) {
-      reporter.emit({ type: "notice", message: `Skipping the ${hook} hook (--skip-hooks)` });
+      const message = hint`Skipping the ${hook} hook (${overrideName("skipHooks")})`;
+      reporter.emit({ type: "notice", message });
     }
     for (const workflow of await this.#load(hook)) {
       await attempt(

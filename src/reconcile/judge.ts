@@ -1,5 +1,6 @@
 // Looks at what is left over, and says what may become of it. It has no way to write.
 import { HyveError } from "../model/errors.ts";
+import { CONFIG, hint } from "../model/hints.ts";
 import { describeObject, identity, refOf } from "../model/objects.ts";
 import type { Holding, TrackedObject } from "../model/state.ts";
 import type { KubeObject } from "../plugin/mod.ts";
@@ -113,6 +114,6 @@ function requireKind(holding: Holding, site: Site, declared: Declared): void {
   if (kind === undefined || site.run.planner.registry.kinds.has(kind)) return;
   if (!isManaged(holding) && objects.every((ref) => declared.declarer(ref))) return;
   throw new HyveError(`No plugin supplies its kind "${kind}", so it stays tracked`, {
-    hint: "Put the plugin back in hyve.yaml until the resource is removed.",
+    hint: hint`Put the plugin back in ${CONFIG} until the resource is removed.`,
   });
 }

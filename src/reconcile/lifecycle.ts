@@ -1,5 +1,6 @@
 import type { Kubeconfig } from "../kube/contract.ts";
 import { explain, HyveError, Interrupted } from "../model/errors.ts";
+import { hint, override } from "../model/hints.ts";
 import { paramsHash } from "../model/hash.ts";
 import { type ClusterState, emptyState } from "../model/state.ts";
 import type { Status } from "../plugin/mod.ts";
@@ -136,7 +137,7 @@ export class Lifecycle {
       message:
         `The cluster is ACTIVE, but the create of ${site.state.unfinishedCreate.startedAt} ` +
         "did not finish, so parts of it or its outputs may be missing",
-      hint: `Check it, then run "hyve reconcile ${site.name} --accept-create".`,
+      hint: hint`Check it, then ${override("acceptCreate", site.name)}.`,
     });
   }
 

@@ -64,7 +64,13 @@ const planSchema = z.object({
   })),
   objects: objectsSchema.optional(),
   crds: objectsSchema.optional(),
-  refusals: z.array(z.object({ object: objectSchema, reason: z.string() })).optional(),
+  refusals: z.array(
+    z.object({
+      object: objectSchema,
+      reason: z.string(),
+      code: z.literal("kind-not-served").optional(),
+    }),
+  ).optional(),
   receipt: jsonSchema,
   apply: z.custom((apply) => typeof apply === "function", "expected a function"),
 });
@@ -143,8 +149,8 @@ export class Observer {
       objects: located,
       uids: uidsOf(comparisons),
       changes: comparisons.flatMap(changeOf),
-      refusals: comparisons.flatMap(({ object, rejected }) =>
-        rejected ? [{ object, reason: rejected }] : []
+      refusals: comparisons.flatMap(({ object, rejected, code }) =>
+        rejected ? [{ object, reason: rejected, code }] : []
       ),
     };
   }

@@ -2,6 +2,7 @@ import type { Connection, ConnectOptions } from "../kube/contract.ts";
 import type { Cluster, DriverReference, HookEntry } from "../model/cluster.ts";
 import type { Timeouts, Variables } from "../model/config.ts";
 import type { Problem } from "../model/errors.ts";
+import type { Overrides } from "../model/overrides.ts";
 import type { ClusterState } from "../model/state.ts";
 import type { Workflow } from "../model/workflow.ts";
 import type { Executor } from "../module/executor.ts";
@@ -93,7 +94,7 @@ export interface Settings {
   cacheDirectory: string;
 }
 
-export interface RunOptions {
+export interface RunOptions extends Overrides {
   /** With neither names nor a selector, every cluster runs. */
   names?: readonly string[];
   selector?: string;
@@ -102,9 +103,6 @@ export interface RunOptions {
   concurrency?: number;
   maxFailures?: number;
   noCache?: boolean;
-  skipHooks?: boolean;
-  acceptCreate?: boolean;
-  recoverHelm?: boolean;
   allowDeleteAll?: boolean;
   /** Asked about each orphan that a strict setting would remove now. A key starts `CLUSTER/`. */
   confirmOrphan?(key: string): boolean;

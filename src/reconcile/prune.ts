@@ -1,4 +1,5 @@
 import { attempt, forResource } from "../model/errors.ts";
+import { type Hint, hint, setting } from "../model/hints.ts";
 import { describeObject, refOf } from "../model/objects.ts";
 import type { Holding } from "../model/state.ts";
 import type { Change, ObjectRef } from "../plugin/mod.ts";
@@ -125,11 +126,11 @@ function announce(verdict: Verdict, { reporter, run }: Site, dryRun: boolean): v
   reporter.emit({ type: "resource.orphaned", resource, changes: orphans, hint });
 }
 
-function adviceOn({ wanted }: Verdict, strict: boolean): string {
+function adviceOn({ wanted }: Verdict, strict: boolean): Hint {
   if (wanted) return "It is pruned once that would take nothing else with it.";
   if (strict) return "It is pruned if the next run finds the same.";
-  return `To remove it, set "delete: true" on an entry of that name, ` +
-    "or reconcile.strictResourceDelete in hyve.yaml.";
+  const strictSetting = setting("reconcile.strictResourceDelete");
+  return hint`To remove it, set "delete: true" on an entry of that name, or ${strictSetting}.`;
 }
 
 function deletions(holding: Holding, resource: string): Change[] {

@@ -1,6 +1,7 @@
 import pLimit from "p-limit";
 import type { Cluster, ResourceEntry } from "../model/cluster.ts";
 import { HyveError } from "../model/errors.ts";
+import { hint, LIST_CLUSTERS, VALIDATION } from "../model/hints.ts";
 import type { DefinitionSet, Planner, RunOptions } from "./ports.ts";
 import { Site } from "./site.ts";
 
@@ -67,14 +68,14 @@ export class Run {
     const broken = this.definitions.broken.find((definition) => definition.name === name);
     if (broken) {
       return new HyveError(`The definition of cluster "${name}" has errors`, {
-        hint: `Mend ${broken.origin}; "hyve validate" lists what is wrong.`,
+        hint: hint`Correct ${broken.origin}; ${VALIDATION} says what is wrong.`,
       });
     }
     const names = [...this.#clusters.keys()];
     return new HyveError(`No cluster is named "${name}"`, {
       hint: names.length > 0 && names.length <= 20
         ? `The clusters are: ${names.join(", ")}.`
-        : `Check the name against "hyve cluster list".`,
+        : hint`Check the name against ${LIST_CLUSTERS}.`,
     });
   }
 

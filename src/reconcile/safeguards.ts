@@ -19,7 +19,8 @@ export function reviewRefusals(
   skipped: readonly Observation[] | undefined,
   emit: Emit,
 ): void {
-  const [first, ...rest] = refusals.map(({ object, reason }) => ({
+  const [first, ...rest] = refusals.map(({ object, reason, code }) => ({
+    ...(code && { code }),
     message: `${plan ? "It would fail on" : "The server refuses"} ${describeObject(refOf(object))}`,
     detail: reason,
     ...isImmutable(reason) &&
@@ -38,7 +39,7 @@ export function reviewRefusals(
   );
   // A release's hook or operator may install CRDs that no plan shows.
   const mayGetItsCrd = skipped?.some(({ plan }) => plan) &&
-    refusals.every(({ object, reason }) => isCustom(object) && reason.includes("does not serve"));
+    refusals.every(({ object, code }) => isCustom(object) && code === "kind-not-served");
   if (!rulesChange && !mayGetItsCrd) throw new InputError([first, ...rest]);
   for (const problem of skipped ? [first, ...rest] : []) {
     emit({

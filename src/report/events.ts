@@ -1,4 +1,5 @@
 import type { Problem } from "../model/errors.ts";
+import type { Hint } from "../model/hints.ts";
 import type { Change, Status } from "../plugin/mod.ts";
 
 export type DriftReason = "config changed" | "live drift" | "config changed + live drift";
@@ -19,7 +20,7 @@ export interface Step {
  * All that the engine has to say. Every view, and the exit status, is a fold over these. They are
  * printed by `--json`, so their names and fields are kept for good.
  */
-export type EventBody =
+export type EventBody<Text extends Hint = Hint> =
   | { type: "run.started"; dryRun: boolean; clusters: string[] }
   | { type: "run.finished"; dryRun: boolean; durationMs: number }
   | { type: "cluster.started"; resources: string[] }
@@ -33,7 +34,7 @@ export type EventBody =
   | { type: "resource.drifted"; dryRun: boolean; reason: DriftReason; changes: Change[] }
   | { type: "resource.applied" }
   /** Tracked but no longer declared, and left in place. `changes` is what a prune would do. */
-  | { type: "resource.orphaned"; changes: Change[]; hint: string }
+  | { type: "resource.orphaned"; changes: Change[]; hint: Text }
   | { type: "resource.removed"; dryRun: boolean; cause: "delete" | "prune"; changes: Change[] }
   | { type: "resources.checked"; dryRun: boolean; drifted: number; unchanged: number }
   /** A line that a script wrote. */
@@ -41,17 +42,17 @@ export type EventBody =
   /** What a slow step is doing or waiting for. */
   | { type: "progress"; message: string }
   /** A result worth a line, such as why an object was kept. */
-  | { type: "notice"; message: string }
-  | ({ type: "warning" } & Problem)
-  | ({ type: "error" } & Problem);
+  | { type: "notice"; message: Text }
+  | ({ type: "warning" } & Problem<Text>)
+  | ({ type: "error" } & Problem<Text>);
 
 export interface Scope {
   cluster?: string;
   resource?: string;
 }
 
-/** An event as renderers see it: stamped and redacted. */
-export type Event = { v: 1; time: string } & Scope & EventBody;
+/** An event as renderers see it: stamped, worded for its mode, and redacted. */
+export type Event = { v: 1; time: string } & Scope & EventBody<string>;
 
 export type Emit = (event: Scope & EventBody) => void;
 export type Listener = (event: Event) => void;

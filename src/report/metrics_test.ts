@@ -10,7 +10,7 @@ function cycle(
   { record }: Metrics,
   cluster: string,
   outcome: Outcome,
-  ...events: (Scope & EventBody)[]
+  ...events: (Scope & EventBody<string>)[]
 ) {
   const stamp = { v: 1, time, cluster } as const;
   record({ ...stamp, type: "cluster.started", resources: [] });

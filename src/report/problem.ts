@@ -1,13 +1,17 @@
 import { formatLocation, type Location, type Problem } from "../model/errors.ts";
+import { type Mode, renderHint } from "../model/hints.ts";
 
 const EXCERPT_WIDTH = 120;
 
 /** The place and the cause, then indented: the line itself, the tool's words, and what to do. */
-export function formatProblem({ message, detail, hint, location }: Problem): string {
+export function formatProblem(
+  { message, detail, hint, location }: Problem,
+  mode: Mode = "local",
+): string {
   const rest = [
     ...location ? excerpt(location) : [],
     ...detail?.trimEnd().split("\n").map((line) => `> ${line}`) ?? [],
-    ...hint?.split("\n") ?? [],
+    ...hint ? renderHint(hint, mode).split("\n") : [],
   ];
   const first = location ? `${formatLocation(location)}: ${message}` : message;
   return [first, ...rest.map((line) => `  ${line}`)].join("\n");

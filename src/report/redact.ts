@@ -22,7 +22,7 @@ export class Redactor {
     this.#unspelled.push(value);
   }
 
-  redact(event: EventBody): EventBody {
+  redact(event: EventBody<string>): EventBody<string> {
     if (this.#secrets.size === 0) return event;
     switch (event.type) {
       case "log":
@@ -44,7 +44,7 @@ export class Redactor {
     }
   }
 
-  #problem({ message, detail, hint, location }: Problem): Problem {
+  #problem({ message, detail, hint, location }: Problem<string>): Problem<string> {
     return {
       message: this.#ours(message),
       ...(detail && { detail: this.#foreign(detail) }),

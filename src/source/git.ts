@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { join } from "node:path";
 import type { Variables } from "../model/config.ts";
 import { HyveError } from "../model/errors.ts";
+import { hint, setting } from "../model/hints.ts";
 import type { CommandResult } from "../plugin/mod.ts";
 import { runProcess, TimedOut } from "../system/process.ts";
 import { cloneUrl, type GitSource } from "./address.ts";
@@ -134,7 +135,8 @@ async function remoteGit(
   } catch (error) {
     if (!(error instanceof TimedOut)) throw error;
     throw new HyveError(`Cannot reach ${cloneUrl(source)}: ${error.message}`, {
-      hint: `If it needs longer, raise "timeouts.git" in hyve.yaml.`,
+      code: "timed-out",
+      hint: hint`If it needs longer, raise ${setting("timeouts.git")}.`,
     });
   }
 }

@@ -1,5 +1,6 @@
 import { basename, join } from "node:path";
 import { HyveError } from "../model/errors.ts";
+import { hint, setting } from "../model/hints.ts";
 import { exists, ifExists } from "../system/files.ts";
 import type { GitSource } from "./address.ts";
 import { PLUGIN_FILE } from "./targets.ts";
@@ -14,7 +15,7 @@ export async function pluginEntry(path: string): Promise<string> {
   for (const name of PLUGIN_ENTRIES) if (await exists(join(path, name))) return join(path, name);
   throw new HyveError(
     info ? `The directory has none of ${PLUGIN_ENTRIES.join(", ")}` : "The file does not exist",
-    { hint: `Correct "plugins" in hyve.yaml. A local path starts from the repository's root.` },
+    { hint: hint`Correct ${setting("plugins")}. A local path starts from the repository's root.` },
   );
 }
 

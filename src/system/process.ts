@@ -1,6 +1,7 @@
 import type { Variables } from "../model/config.ts";
 import { formatDuration } from "../model/duration.ts";
 import { HyveError } from "../model/errors.ts";
+import { hint, setting } from "../model/hints.ts";
 import type { CommandResult } from "../plugin/mod.ts";
 import { requireProgram, searchPath } from "./programs.ts";
 import { reapOnExit, signalGroup, startReaper } from "./reaper.ts";
@@ -119,7 +120,8 @@ export async function runProcess(
 export class TimedOut extends HyveError {
   constructor(what: string, timeoutMs: number) {
     super(`${what} did not finish within ${formatDuration(timeoutMs)}`, {
-      hint: `If it needs longer, raise its "timeout", or "timeouts" in hyve.yaml.`,
+      code: "timed-out",
+      hint: hint`If it needs longer, raise its "timeout", or ${setting("timeouts")}.`,
     });
   }
 }

@@ -3,6 +3,7 @@ import { Buffer } from "node:buffer";
 import { suggest } from "../input/nearest.ts";
 import type { Variables } from "../model/config.ts";
 import { HyveError } from "../model/errors.ts";
+import { hint, VARIABLES } from "../model/hints.ts";
 import { isRecord } from "../model/objects.ts";
 import type { Workflow } from "../model/workflow.ts";
 import type { WorkflowCall } from "../module/contract.ts";
@@ -36,7 +37,8 @@ export function requireSecrets({ spec }: Workflow, known: Variables, call: Workf
   const missing = secrets.filter(({ name, required }) => required && !valueOf(name));
   if (missing.length === 0) return;
   throw new HyveError(`These required secrets are not set:${listed(missing)}`, {
-    hint: "Set them in the environment or in .env.",
+    code: "variable-not-set",
+    hint: hint`Set them in ${VARIABLES}.`,
   });
 }
 

@@ -96,8 +96,8 @@ class WorkflowRun {
       } catch (error) {
         this.call.signal.throwIfAborted();
         if (limitMs && performance.now() >= deadline) {
-          const { message, hint } = new TimedOut(jobName, limitMs).problem;
-          throw new HyveError(message, { detail: problemsOf(error)[0].detail, hint });
+          const { problem } = new TimedOut(jobName, limitMs);
+          throw new HyveError(problem.message, { ...problem, detail: problemsOf(error)[0].detail });
         }
         if (!step.continueOnError) throw error;
         this.#tolerate(error, "going on, since it has continueOnError");

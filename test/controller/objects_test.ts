@@ -41,7 +41,7 @@ Deno.test("a change to a definition, or to what it uses, is acted on without wai
   assert.deepEqual([await cloud.count("create dev"), await cloud.count("scale dev")], [1, 1]);
   assert.match(
     (await hub.events("dev")).join("\n"),
-    /Orphaned: Resource flags: orphaned[^]*or strictResourceDelete in the HyveConfig/,
+    /Orphaned: Resource flags: orphaned[^]*or "strictResourceDelete" in the HyveConfig/,
   );
   await hub.configure({ strictResourceDelete: true });
   await eventually(() => assert.rejects(live("configmaps/flags"), /404/));

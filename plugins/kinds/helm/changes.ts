@@ -12,7 +12,7 @@ import type { Checked } from "./compare.ts";
 import { keyOf, refOf } from "./objects.ts";
 
 const IMMUTABLE = /immutable|may not (be )?change|cannot change|updates to .* are forbidden/;
-const INVALID = /(Invalid|Required|Unsupported) value|does not serve kind/;
+const INVALID = /(Invalid|Required|Unsupported) value/;
 
 /** What Helm is sure to fail on. Any other refusal may go away as it works. */
 export function refusalsOf(comparisons: readonly Checked[], hookMayDelete: boolean): Refusal[] {
@@ -21,15 +21,17 @@ export function refusalsOf(comparisons: readonly Checked[], hookMayDelete: boole
       ? [`${spec.group}/${spec.names.kind}/`]
       : []
   );
-  return comparisons.flatMap(({ object, uid, rejected: reason = "" }) => {
+  return comparisons.flatMap(({ object, uid, rejected: reason = "", code }) => {
     if (newKinds.some((prefix) => keyOf(object).startsWith(prefix))) {
       return [{
         object,
         reason: "Helm needs its CRD first. Move that to crds/ or an earlier entry.",
       }];
     }
-    const isFinal = uid ? IMMUTABLE.test(reason) && !hookMayDelete : INVALID.test(reason);
-    return isFinal ? [{ object, reason }] : [];
+    const isFinal = uid
+      ? IMMUTABLE.test(reason) && !hookMayDelete
+      : code === "kind-not-served" || INVALID.test(reason);
+    return isFinal ? [{ object, reason, code }] : [];
   });
 }
 

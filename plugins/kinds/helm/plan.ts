@@ -67,7 +67,9 @@ export async function plan(
     attempt: previous?.attempt,
     recover: ctx.recover,
   });
-  if (standing.state === "busy") throw new Error(standing.reason);
+  if (standing.state === "busy") {
+    throw Object.assign(new Error(standing.reason), { code: "operation-pending" });
+  }
 
   const findings = standing.state === "current"
     ? await checkDrift(wanted, latest!, ctx)

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "@commander-js/extra-typings";
+import { OVERRIDES } from "../../model/overrides.ts";
 import { type Cli, examples } from "../cli.ts";
 
 export function register(program: Command, cli: Cli): void {
@@ -47,7 +48,7 @@ export function register(program: Command, cli: Cli): void {
 
 /** Both take the same flags, so that any reconcile can be previewed. */
 function runCommand(program: Command, name: string) {
-  return program.command(name)
+  const command = program.command(name)
     .argument("[clusters...]", "only these clusters")
     .option(
       "-l, --selector <labels>",
@@ -58,10 +59,9 @@ function runCommand(program: Command, name: string) {
     .option("--max-failures <n>", "start no further cluster after this many have failed", positive)
     .option("--detailed-exitcode", "exit with 2 when there are changes")
     .option("--no-cache", "check every object in full")
-    .option("--skip-hooks", "run no hook, and stop owing those that are due")
-    .option("--accept-create", "take an ACTIVE cluster whose create did not finish as complete")
-    .option("--recover-helm", "take over a Helm release that another run left pending")
     .option("--allow-delete-all", "let strictDelete act when no definition is left");
+  for (const { name, help } of Object.values(OVERRIDES)) command.option(`--${name}`, help);
+  return command;
 }
 
 /** Keeping only the last selector would reach clusters that an earlier one rules out. */

@@ -86,6 +86,7 @@ export class JobExecutor implements Executor {
       "RequirementsNotMet",
       `module env requirements not met:${lines.join("")}`,
       {
+        code: "variable-not-set",
         hint: `Set it in the Secret ${jobs.owner.metadata.namespace}/${ENVIRONMENT_SECRET}.`,
       },
     );

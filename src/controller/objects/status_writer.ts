@@ -6,7 +6,6 @@ import { textLines } from "../../report/text.ts";
 import { conditionOf, shorten, timestamp, withCondition } from "./conditions.ts";
 import { type LiveObject, unlessGone } from "./live_object.ts";
 import { CONTROLLER, pathOf } from "./names.ts";
-import { inClusterTerms } from "../overrides.ts";
 
 /** Kubernetes keeps an Event for an hour, so a lasting warning is renewed before it lapses. */
 const REPEAT_AFTER_MS = 30 * 60_000;
@@ -57,10 +56,9 @@ export class Bulletin {
       this.#waitingFor = event.reason ?? "";
       if (event.outcome !== "deleted") return;
     }
-    if (event.type === "error") this.#errors.push(inClusterTerms(formatProblem(event)));
-    const message = inClusterTerms(
-      textLines({ ...event, cluster: undefined }).map(({ text }) => text).join("\n"),
-    ).replace(/^(error|warning): /, "");
+    if (event.type === "error") this.#errors.push(formatProblem(event));
+    const message = textLines({ ...event, cluster: undefined }).map(({ text }) => text).join("\n")
+      .replace(/^(error|warning): /, "");
     if (event.type === "step.started" && !isQuery(event)) {
       this.announce(ACTIVITIES[event.step] ?? "RunningHook", message);
     }

@@ -1,4 +1,5 @@
 import { explain } from "../../model/errors.ts";
+import { renderHint } from "../../model/hints.ts";
 import { describeObject, FIELD_MANAGER, isSecret, refOf } from "../../model/objects.ts";
 import type { Change, Comparison, KubeObject } from "../../plugin/mod.ts";
 import { ApiError, hasCode } from "../client/api_error.ts";
@@ -144,8 +145,9 @@ async function compareUnserved(
     ? { object, toApply: object, uid: String(live.metadata.uid), ...update(intent, { note }) }
     : { object, toApply: object, change: creation(intent, note) };
   if (crd || !(options.verifyCreates || live)) return result;
-  const { message, hint } = (await notServed(session.discovery, object)).problem;
-  return { ...result, ...rejection(intent, `${message}. ${hint}`) };
+  const { message, hint = "" } = (await notServed(session.discovery, object)).problem;
+  const reason = `${message}. ${renderHint(hint, "local")}`;
+  return { ...result, ...rejection(intent, reason), code: "kind-not-served" };
 }
 
 /** Why a refusal says nothing yet: the object depends on another that would be applied first. */

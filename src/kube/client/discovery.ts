@@ -81,6 +81,7 @@ export class Discovery {
 export async function notServed(discovery: Discovery, type: Type): Promise<HyveError> {
   const other = await discovery.anyVersion(type);
   return new HyveError(`the cluster does not serve kind ${type.kind} in ${type.apiVersion}`, {
+    code: "kind-not-served",
     hint: other
       ? `It serves that kind in ${other.apiVersion}.`
       : "Check apiVersion and kind. Its CRD must be in this or an earlier entry.",

@@ -29,8 +29,8 @@ export async function openLeniently(options: OpenOptions, findings: Findings): P
     conceal: options.reporter.conceal,
     emit(event) {
       if (event.type !== "warning") return;
-      const { message, detail, hint, location } = event;
-      findings.add("warning", { message, detail, hint, location });
+      const { code, message, detail, hint, location } = event;
+      findings.add("warning", { code, message, detail, hint, location });
     },
   };
   const settings = { config, variables };

@@ -12,8 +12,6 @@ export interface Owner {
   document: Document;
 }
 
-const UNSET = /\bvariables? .* not set\b/;
-
 /** Has each entry's own kind resolve it, as far as that goes offline. */
 export async function checkResources(
   repository: Repository,
@@ -31,7 +29,8 @@ export async function checkResources(
       if (error instanceof OutOfReach) return;
       for (const problem of problemsOf(explain(subject, error))) {
         // A cluster that is made from the template may well supply the variable.
-        const severity = noun === "template" && UNSET.test(problem.message) ? "warning" : "error";
+        const isExpected = noun === "template" && problem.code === "variable-not-set";
+        const severity = isExpected ? "warning" : "error";
         findings.add(severity, { ...problem, location: problem.location ?? entry.location });
       }
     };

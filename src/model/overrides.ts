@@ -1,0 +1,20 @@
+/**
+ * The ways to tell Hyve to go past one of its checks. Each row is a flag of `reconcile` and `diff`
+ * (`--NAME`), an annotation in cluster mode (`hyve.io/NAME`), and an option of the engine.
+ */
+export const OVERRIDES = {
+  skipHooks: { name: "skip-hooks", help: "run no hook, and drop those that are pending" },
+  acceptCreate: {
+    name: "accept-create",
+    help: "take an ACTIVE cluster whose create did not finish as complete",
+  },
+  recoverHelm: {
+    name: "recover-helm",
+    help: "take over a Helm release that another run left pending",
+  },
+} as const;
+
+/** Its `name` in camel case, which is how the command line hands a flag over. */
+export type Override = keyof typeof OVERRIDES;
+
+export type Overrides = { [Key in Override]?: boolean };
