@@ -3,7 +3,7 @@ import { isRecord } from "../model/objects.ts";
 import { reconcile } from "../reconcile/mod.ts";
 import { type Event, type Outcome, type Reporter, scoped } from "../report/events.ts";
 import { createClusterModeReporter } from "../report/reporter.ts";
-import { Bulletin } from "./objects/status_writer.ts";
+import { StatusWriter } from "./objects/status_writer.ts";
 import { Catalog } from "./ports/catalog.ts";
 import { clusterEngine } from "./ports/engine.ts";
 import { jobName } from "./jobs/job.ts";
@@ -14,11 +14,11 @@ import { withFinalizer } from "./objects/metadata.ts";
 import { overridesOf, withoutOverrides } from "./overrides.ts";
 import { dropPinsIfAsked } from "./ports/pins.ts";
 import type { CustomObject } from "./objects/schemas.ts";
-import type { SettingsLoader, Surroundings } from "./settings.ts";
+import type { Runtime, SettingsLoader } from "./settings.ts";
 import { hasState } from "./ports/state.ts";
 
 export interface CycleContext {
-  surroundings: Surroundings;
+  runtime: Runtime;
   settings: SettingsLoader;
   /** Every ClusterDefinition, from the watch. */
   definitions: ReadonlyMap<string, CustomObject>;
@@ -27,7 +27,7 @@ export interface CycleContext {
 }
 
 /** What the controller remembers of an object between its cycles. Losing it costs only time. */
-export interface Memo {
+export interface CycleHistory {
   outcome?: Outcome;
   /** Cycles in a row with that outcome. */
   streak: number;
@@ -40,7 +40,7 @@ export interface Memo {
 export class Cycle {
   readonly #own: LiveObject;
   readonly #jobs: Jobs;
-  readonly #bulletin: Bulletin;
+  readonly #statusWriter: StatusWriter;
   readonly #reporter: Reporter;
   /** Scoped to the object. */
   readonly #emit: Reporter["emit"];
@@ -49,14 +49,14 @@ export class Cycle {
   constructor(
     private readonly context: CycleContext,
     object: CustomObject,
-    private readonly memo: Memo,
+    private readonly history: CycleHistory,
   ) {
-    const { client } = context.surroundings.host;
+    const { client } = context.runtime.host;
     this.#own = new LiveObject(client, object, context.term);
     this.#jobs = new Jobs(client, object, context.term);
-    this.#bulletin = new Bulletin(client, this.#own, memo.posted);
+    this.#statusWriter = new StatusWriter(client, this.#own, history.posted);
     // A reporter of its own, so that the secrets which it learns go when the cycle does.
-    this.#reporter = createClusterModeReporter((event) => this.#hear(event));
+    this.#reporter = createClusterModeReporter((event) => this.#onEvent(event));
     this.#emit = scoped(this.#reporter, { cluster: object.metadata.name }).emit;
   }
 
@@ -67,23 +67,24 @@ export class Cycle {
       for (const problem of problemsOf(error)) this.#emit({ type: "error", ...problem });
       this.#emit({ type: "cluster.finished", outcome: "failed", durationMs: 0 });
     }
-    await this.#bulletin.conclude(this.#failure);
-    return this.#bulletin.outcome;
+    await this.#statusWriter.conclude(this.#failure);
+    return this.#statusWriter.outcome;
   }
 
   async #reconcile(): Promise<void> {
-    const { surroundings, definitions, term: signal } = this.context;
+    const { runtime, definitions, term: signal } = this.context;
     const [own, jobs, reporter] = [this.#own, this.#jobs, this.#reporter];
     const { object } = own;
     const settings = await this.context.settings.current();
     const catalog = new Catalog(
       object,
       definitions.values(),
-      surroundings.host.namespace,
+      runtime.host.namespace,
       settings,
     );
-    const uses = (kind: string, name: string): void => void this.memo.uses.add(`${kind}/${name}`);
-    this.memo.uses = new Set([`Secret/${ENVIRONMENT_SECRET}`]);
+    const uses = (kind: string, name: string): void =>
+      void this.history.uses.add(`${kind}/${name}`);
+    this.history.uses = new Set([`Secret/${ENVIRONMENT_SECRET}`]);
 
     const isActive = catalog.own?.pause === false;
     if (!catalog.own) this.#failure = "InvalidDefinition";
@@ -91,17 +92,17 @@ export class Cycle {
     if (isActive || hasState(object)) await own.edit(withFinalizer);
     if (isActive) {
       for (const name of catalog.needs()) uses("ClusterDefinition", name);
-      if (this.#yieldsTo(catalog)) return;
+      if (this.#waitsForDependency(catalog)) return;
       if (!object.status?.conditions) {
-        this.#bulletin.announce("Reconciling", "Asking for its status");
+        this.#statusWriter.announce("Reconciling", "Asking for its status");
       }
-      await jobs.drain(this.#openCreate(), this.#emit);
+      await jobs.drain(this.#unfinishedCreateJob(), this.#emit);
     }
 
     // Otherwise a new cluster gets the very code that its neighbours run, as under one hyve.lock.
     const sharesPins = !(isActive && await dropPinsIfAsked(own));
     const parts = {
-      surroundings,
+      runtime,
       settings,
       own,
       catalog,
@@ -116,14 +117,14 @@ export class Cycle {
     await reconcile(engine, { names: [object.metadata.name], ...overrides });
     this.#failure = engine.executor.failure ?? this.#failure;
     // What is left over here is cleared before the next cycle, or by its time to live.
-    if (isActive) await jobs.clear(this.#openCreate()).catch(() => {});
-    if (["in-sync", "changed"].includes(this.#bulletin.outcome)) {
+    if (isActive) await jobs.clear(this.#unfinishedCreateJob()).catch(() => {});
+    if (["in-sync", "changed"].includes(this.#statusWriter.outcome)) {
       await own.edit((current) => withoutOverrides(current, overrides)).catch(unlessGone);
     }
   }
 
   /** Clusters that are applied together go in the order that one local run would give them. */
-  #yieldsTo(catalog: Catalog): boolean {
+  #waitsForDependency(catalog: Catalog): boolean {
     const first = catalog.needs().find((name) =>
       name !== catalog.own?.name && !catalog.objects.get(name)?.status?.observedGeneration
     );
@@ -134,22 +135,22 @@ export class Cycle {
   }
 
   /** The Job of a create whose end is not yet recorded. */
-  #openCreate(): string | undefined {
+  #unfinishedCreateJob(): string | undefined {
     const { object } = this.#own;
     const create = object.status?.unfinishedCreate;
     if (!isRecord(create) || create.failed || object.status?.gone) return undefined;
     return jobName(object, "create", String(create.attempt));
   }
 
-  #hear(event: Event): void {
+  #onEvent(event: Event): void {
     // A cycle that is cut short is the next leader's to finish, and no failure.
     if (this.context.term.aborted) return;
     const { name, namespace } = this.#own.object.metadata;
     const isOwn = (event.cluster ?? name) === name;
-    if (isOwn) this.#bulletin.record(event);
+    if (isOwn) this.#statusWriter.record(event);
     const qualify = (cluster: string): string =>
       cluster.includes("/") ? cluster : `${namespace}/${cluster}`;
-    this.context.surroundings.listener({
+    this.context.runtime.listener({
       ...event,
       ...(event.cluster && { cluster: qualify(event.cluster) }),
       ...(event.type === "run.started" && { clusters: event.clusters.map(qualify) }),

@@ -7,9 +7,9 @@ import { systemReason } from "../system/files.ts";
 import { Host, type HostOptions } from "./host.ts";
 import { Leader } from "./election/leader.ts";
 import { Election } from "./election/lease.ts";
-import type { Surroundings } from "./settings.ts";
+import type { Runtime } from "./settings.ts";
 
-export interface ControllerOptions extends Omit<HostOptions, "emit">, Omit<Surroundings, "host"> {
+export interface ControllerOptions extends Omit<HostOptions, "emit">, Omit<Runtime, "host"> {
   concurrency: number;
   intervalMs: number;
   leaseMs: number;
@@ -21,7 +21,7 @@ export interface ControllerOptions extends Omit<HostOptions, "emit">, Omit<Surro
 /** Runs one replica until `signal` is aborted. Jobs that are under way go on without it. */
 export async function runController(options: ControllerOptions): Promise<void> {
   const metrics = createMetrics();
-  const listener: Surroundings["listener"] = (event) => {
+  const listener: Runtime["listener"] = (event) => {
     metrics.record(event);
     options.listener(event);
   };
@@ -44,9 +44,9 @@ export async function runController(options: ControllerOptions): Promise<void> {
     });
   }
 
-  const cutOff = new AbortController();
-  host.client.ended.then(() => cutOff.abort());
-  await election.run(AbortSignal.any([options.signal, cutOff.signal]), async (term) => {
+  const disconnected = new AbortController();
+  host.client.ended.then(() => disconnected.abort());
+  await election.run(AbortSignal.any([options.signal, disconnected.signal]), async (term) => {
     const leader = new Leader({ ...options, host, listener }, {
       ...options,
       emit,

@@ -5,7 +5,7 @@ const FIRST_RETRY_MS = 5000;
 /** A cluster that is being made or removed is asked about at least this often. */
 const LONGEST_WAIT_MS = 60_000;
 
-export interface History {
+export interface ScheduleInput {
   outcome: Outcome;
   /** Cycles in a row with that outcome. */
   streak: number;
@@ -16,7 +16,7 @@ export interface History {
 
 /** How long an object that nobody changes goes until its next cycle. */
 export function nextDelay(
-  { outcome, streak, intervalMs, expiresInMs }: History,
+  { outcome, streak, intervalMs, expiresInMs }: ScheduleInput,
   random: number = Math.random(),
 ): number {
   const mostMs = Math.min(intervalMs, expiresInMs > 0 ? expiresInMs : Infinity);

@@ -24,7 +24,7 @@ import {
 } from "./objects/schemas.ts";
 
 /** What the controller's process was started with. */
-export interface Surroundings {
+export interface Runtime {
   host: Host;
   builtins: readonly Plugin[];
   /** The process's own environment. */
@@ -47,7 +47,7 @@ export class SettingsLoader {
   #loaded: { version: string; settings: Promise<Settings> } | undefined;
 
   constructor(
-    private readonly surroundings: Surroundings,
+    private readonly runtime: Runtime,
     private readonly configs: ReadonlyMap<string, CustomObject>,
     private readonly term: AbortSignal,
   ) {}
@@ -70,7 +70,7 @@ export class SettingsLoader {
   }
 
   async #load(object: CustomObject | undefined): Promise<Settings> {
-    const { host, builtins, listener } = this.surroundings;
+    const { host, builtins, listener } = this.runtime;
     const registry = await builtinRegistry(builtins);
     if (!object) return { registry, config: hyveConfigSchema.parse({}).spec };
     const { emit } = createClusterModeReporter(listener);
@@ -78,7 +78,7 @@ export class SettingsLoader {
     const { name, generation } = object.metadata;
     const report = (ready: boolean, reason: string, message: string): Promise<void> =>
       live.editStatus((status) => ({
-        ...withCondition(status, "Ready", { holds: ready, reason, message, generation }),
+        ...withCondition(status, "Ready", { isTrue: ready, reason, message, generation }),
         observedGeneration: generation,
       }));
     try {
@@ -100,7 +100,7 @@ export class SettingsLoader {
   }
 
   async #find(name: string, holder: LiveObject): Promise<string> {
-    const { root, variables, directory, host } = this.surroundings;
+    const { root, variables, directory, host } = this.runtime;
     const cacheDirectory = join(directory, host.namespace, "sources");
     const options = {
       cacheDirectory,

@@ -2,14 +2,14 @@ import { once } from "node:events";
 import { canonicalJson } from "../../model/hash.ts";
 import type { Emit, Outcome } from "../../report/events.ts";
 import { conditionOf } from "../objects/conditions.ts";
-import { Cycle, type CycleContext, type Memo } from "../cycle.ts";
+import { Cycle, type CycleContext, type CycleHistory } from "../cycle.ts";
 import { hasFinalizer } from "../objects/metadata.ts";
 import { ENVIRONMENT_SECRET, keyOf, pathOf } from "../objects/names.ts";
 import { problemOf } from "../../model/errors.ts";
 import { WorkQueue } from "../queue.ts";
 import { nextDelay } from "../schedule.ts";
 import type { CustomObject } from "../objects/schemas.ts";
-import { SettingsLoader, type Surroundings } from "../settings.ts";
+import { type Runtime, SettingsLoader } from "../settings.ts";
 import { watchObjects, type WatchOptions } from "../objects/watch.ts";
 
 export interface LeaderOptions {
@@ -24,26 +24,26 @@ type Change = Parameters<WatchOptions["onChange"]>;
 
 /** The work of the replica that holds the Lease: it decides when each object gets a cycle. */
 export class Leader {
-  readonly #memos = new Map<string, Memo>();
+  readonly #histories = new Map<string, CycleHistory>();
   readonly #queue: WorkQueue;
   #context: CycleContext | undefined;
 
   constructor(
-    private readonly surroundings: Surroundings,
+    private readonly runtime: Runtime,
     private readonly options: LeaderOptions,
   ) {
-    this.#queue = new WorkQueue(options.concurrency, (key) => this.#work(key));
+    this.#queue = new WorkQueue(options.concurrency, (key) => this.#reconcile(key));
   }
 
   /** Settles once `term` is aborted and every cycle has stopped. */
   async lead(term: AbortSignal): Promise<void> {
-    const { surroundings } = this;
-    const { client, namespace } = surroundings.host;
+    const { runtime } = this;
+    const { client, namespace } = runtime.host;
     const watch = (options: Omit<WatchOptions, "signal" | "emit">) =>
       watchObjects(client, { ...options, signal: term, emit: this.options.emit });
     const used = {
       metadataOnly: true,
-      onChange: (...change: Change) => this.#usedChanged(...change),
+      onChange: (...change: Change) => this.#dependencyChanged(...change),
     };
     const [definitions, configs] = await Promise.all([
       watch({
@@ -52,7 +52,7 @@ export class Leader {
       }),
       watch({
         path: pathOf("HyveConfig", namespace),
-        onChange: (...change) => isEdit(...change) && this.#reconsiderAll(),
+        onChange: (...change) => isEdit(...change) && this.#enqueueAll(),
       }),
       watch({ path: pathOf("Workflow"), ...used }),
       watch({ path: pathOf("Resource"), ...used }),
@@ -62,18 +62,18 @@ export class Leader {
         ...used,
       }),
     ]);
-    const settings = new SettingsLoader(surroundings, configs, term);
-    this.#context = { surroundings, settings, definitions, term };
-    this.#reconsiderAll();
+    const settings = new SettingsLoader(runtime, configs, term);
+    this.#context = { runtime, settings, definitions, term };
+    this.#enqueueAll();
     if (!term.aborted) await once(term, "abort");
     await this.#queue.close();
   }
 
-  #reconsiderAll(): void {
+  #enqueueAll(): void {
     // Loading reports on the HyveConfig, even when there is no cluster to need it.
     this.#context?.settings.current().catch(() => {});
     for (const [key, object] of this.#context?.definitions ?? []) {
-      this.#queue.add(key, isSettled(object) ? "routine" : "urgent");
+      this.#queue.add(key, isUpToDate(object) ? "routine" : "urgent");
     }
   }
 
@@ -82,43 +82,44 @@ export class Leader {
     const key = keyOf((now ?? before)!);
     if (before && before.metadata.uid !== now?.metadata.uid) {
       this.#queue.drop(key);
-      this.#memos.delete(key);
+      this.#histories.delete(key);
       this.options.onGone(key);
     }
     if (now && isEdit(before, now)) {
-      this.#memos.get(key)?.posted.clear();
+      this.#histories.get(key)?.posted.clear();
       this.#queue.add(key, "urgent");
     }
     // `kubectl replace` drops the finalizer, and a deletion would then leave the cluster behind.
     if (before && now && hasFinalizer(before) && !hasFinalizer(now)) this.#queue.add(key, "urgent");
-    if (standing(before) === standing(now)) return;
+    if (readiness(before) === readiness(now)) return;
     // What it held back may now go on: clusters that need it, or that it kept from being deleted.
     const { name, namespace } = (now ?? before)!.metadata;
-    for (const [other, { outcome, uses }] of this.#memosIn(namespace)) {
-      const needsIt = uses.has(`ClusterDefinition/${name}`) && now?.status?.observedGeneration;
-      const isHeld = outcome === "waiting" || outcome === "failed";
-      const mayGo = !now && this.#context.definitions.get(other)?.metadata.deletionTimestamp;
-      if (isHeld && (needsIt || mayGo)) this.#queue.add(other, "urgent");
+    for (const [other, { outcome, uses }] of this.#historiesIn(namespace)) {
+      const dependsOnIt = uses.has(`ClusterDefinition/${name}`) && now?.status?.observedGeneration;
+      const isBlocked = outcome === "waiting" || outcome === "failed";
+      const isDeleting = !now && this.#context.definitions.get(other)?.metadata.deletionTimestamp;
+      if (isBlocked && (dependsOnIt || isDeleting)) this.#queue.add(other, "urgent");
     }
   }
 
-  #usedChanged(...[before, now]: Change): void {
+  #dependencyChanged(...[before, now]: Change): void {
     const { kind, metadata } = (now ?? before)!;
-    for (const [key, { uses, outcome }] of this.#memosIn(metadata.namespace)) {
+    for (const [key, { uses, outcome }] of this.#historiesIn(metadata.namespace)) {
       if (!uses.has(`${kind}/${metadata.name}`)) continue;
       this.#queue.add(key, outcome === "failed" ? "urgent" : "routine");
     }
   }
 
-  #memosIn(namespace: string): [string, Memo][] {
-    return [...this.#memos].filter(([key]) => key.startsWith(`${namespace}/`));
+  #historiesIn(namespace: string): [string, CycleHistory][] {
+    return [...this.#histories].filter(([key]) => key.startsWith(`${namespace}/`));
   }
 
-  async #work(key: string): Promise<void> {
+  async #reconcile(key: string): Promise<void> {
     const context = this.#context!;
     const [namespace, name] = key.split("/");
-    const memo: Memo = this.#memos.get(key) ?? { streak: 0, uses: new Set(), posted: new Map() };
-    this.#memos.set(key, memo);
+    const history: CycleHistory = this.#histories.get(key) ??
+      { streak: 0, uses: new Set(), posted: new Map() };
+    this.#histories.set(key, history);
     const startedAt = Date.now();
     let object: CustomObject | undefined;
     let outcome: Outcome = "failed";
@@ -126,25 +127,25 @@ export class Leader {
       context.term.throwIfAborted();
       // The watch may be behind our own last write, and a cycle must start from the stored state.
       const path = pathOf("ClusterDefinition", namespace, name);
-      object = await this.surroundings.host.client.get<CustomObject>(path);
+      object = await this.runtime.host.client.get<CustomObject>(path);
       outcome = object && !isReleased(object)
-        ? await new Cycle(context, object, memo).run()
+        ? await new Cycle(context, object, history).run()
         : "deleted";
     } catch (error) {
       if (context.term.aborted) return;
       this.options.emit({ type: "error", cluster: key, ...problemOf(error) });
     }
     if (outcome === "deleted") {
-      this.#memos.delete(key);
+      this.#histories.delete(key);
       return this.options.onGone(key);
     }
-    memo.streak = outcome === memo.outcome ? memo.streak + 1 : 1;
-    memo.outcome = outcome;
+    history.streak = outcome === history.outcome ? history.streak + 1 : 1;
+    history.outcome = outcome;
     const expiresAt = Date.parse(String(object?.spec?.expiresAt));
     // An expiry that came during the cycle has yet to be acted on.
     const expiresInMs = expiresAt > startedAt ? Math.max(1, expiresAt - Date.now()) : 0;
     const { intervalMs } = this.options;
-    const delayMs = nextDelay({ outcome, streak: memo.streak, intervalMs, expiresInMs });
+    const delayMs = nextDelay({ outcome, streak: history.streak, intervalMs, expiresInMs });
     this.#queue.addLater(key, outcome === "waiting" ? "urgent" : "routine", delayMs);
   }
 }
@@ -158,12 +159,12 @@ function isEdit(...[before, now]: Change): boolean {
   return written(before) !== written(now);
 }
 
-function standing(object: CustomObject | undefined): string {
+function readiness(object: CustomObject | undefined): string {
   const { status } = object ?? {};
   return `${!!object} ${status?.observedGeneration} ${conditionOf(status, "Ready")?.status}`;
 }
 
-function isSettled({ metadata, status }: CustomObject): boolean {
+function isUpToDate({ metadata, status }: CustomObject): boolean {
   const isReady = conditionOf(status, "Ready")?.status === "True";
   return isReady && status?.observedGeneration === metadata.generation;
 }

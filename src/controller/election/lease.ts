@@ -32,7 +32,7 @@ export class Election {
   /** Whether the API server answered the latest request. */
   isConnected = false;
   readonly #path: string;
-  #seen = { version: "", at: 0, holder: "" };
+  #observed = { version: "", at: 0, holder: "" };
 
   constructor(private readonly client: KubeClient, private readonly options: ElectionOptions) {
     this.#path = pathOf("Lease", options.namespace, CONTROLLER);
@@ -40,23 +40,23 @@ export class Election {
 
   /**
    * Until `signal` is aborted, runs `lead` whenever the Lease is ours; `term` tells it to stop. A
-   * failure at the first try means a faulty installation. Any later one is sat out.
+   * failure at the first try means a faulty installation. Any later one is retried.
    */
   async run(signal: AbortSignal, lead: (term: AbortSignal) => Promise<void>): Promise<void> {
     for (let isFirst = true; !signal.aborted; isFirst = false) {
       try {
-        const askedAt = performance.now();
-        if (await this.#claim()) await this.#serve(askedAt, signal, lead);
+        const requestedAt = performance.now();
+        if (await this.#acquireOrRenew()) await this.#leadAndRenew(requestedAt, signal, lead);
       } catch (error) {
         if (isFirst) throw error;
-        this.#complain(error);
+        this.#reportError(error);
       }
-      await this.#rest(signal);
+      await this.#waitRetryPeriod(signal);
     }
   }
 
-  async #serve(
-    claimedAt: number,
+  async #leadAndRenew(
+    acquiredAt: number,
     signal: AbortSignal,
     lead: (term: AbortSignal) => Promise<void>,
   ): Promise<void> {
@@ -68,14 +68,18 @@ export class Election {
     };
     const expireFrom = (time: number): ReturnType<typeof setTimeout> =>
       setTimeout(lose, time + durationMs * 2 / 3 - performance.now());
-    let expiry = expireFrom(claimedAt);
+    let expiry = expireFrom(acquiredAt);
     const renew = async (): Promise<void> => {
-      for (await this.#rest(done.signal); !done.signal.aborted; await this.#rest(done.signal)) {
-        const askedAt = performance.now();
-        if (await this.#claim().catch((error: unknown) => this.#complain(error))) {
+      for (
+        await this.#waitRetryPeriod(done.signal);
+        !done.signal.aborted;
+        await this.#waitRetryPeriod(done.signal)
+      ) {
+        const requestedAt = performance.now();
+        if (await this.#acquireOrRenew().catch((error: unknown) => this.#reportError(error))) {
           clearTimeout(expiry);
-          expiry = expireFrom(askedAt);
-        } else if (this.#seen.holder !== identity) return lose();
+          expiry = expireFrom(requestedAt);
+        } else if (this.#observed.holder !== identity) return lose();
       }
     };
 
@@ -94,22 +98,25 @@ export class Election {
     }
   }
 
-  #rest(signal: AbortSignal): Promise<void> {
+  #waitRetryPeriod(signal: AbortSignal): Promise<void> {
     return sleep(this.options.durationMs / 7, signal).catch(() => {});
   }
 
   /** Takes or renews the Lease. */
-  async #claim(): Promise<boolean> {
+  async #acquireOrRenew(): Promise<boolean> {
     const { namespace, identity } = this.options;
     try {
       const lease = await this.client.get<Lease>(this.#path, { retryTimeoutMs: 0 });
       this.isConnected = true;
       if (lease && !this.#isAvailable(lease)) return false;
       const metadata = lease?.metadata ?? { name: CONTROLLER };
-      const request = { body: { metadata, spec: this.#claimed(lease?.spec) }, retryTimeoutMs: 0 };
+      const request = {
+        body: { metadata, spec: this.#acquiredSpec(lease?.spec) },
+        retryTimeoutMs: 0,
+      };
       if (lease) await this.client.request("PUT", this.#path, request);
       else await this.client.request("POST", pathOf("Lease", namespace), request);
-      this.#seen.holder = identity;
+      this.#observed.holder = identity;
       return true;
     } catch (error) {
       if (hasCode(error, 409)) return false;
@@ -117,7 +124,7 @@ export class Election {
     }
   }
 
-  #complain(error: unknown): void {
+  #reportError(error: unknown): void {
     if (this.isConnected) this.options.emit({ type: "warning", ...problemOf(error) });
     this.isConnected = false;
   }
@@ -125,14 +132,16 @@ export class Election {
   #isAvailable({ metadata: { resourceVersion: version = "" }, spec }: Lease): boolean {
     const holder = spec.holderIdentity ?? "";
     const free = holder === "" || holder === this.options.identity;
-    if (!free && holder !== this.#seen.holder) {
+    if (!free && holder !== this.#observed.holder) {
       this.options.emit({ type: "notice", message: `Standing by: ${holder} holds the Lease` });
     }
-    if (version !== this.#seen.version) this.#seen = { version, holder, at: performance.now() };
-    return free || performance.now() - this.#seen.at > (spec.leaseDurationSeconds ?? 0) * 1000;
+    if (version !== this.#observed.version) {
+      this.#observed = { version, holder, at: performance.now() };
+    }
+    return free || performance.now() - this.#observed.at > (spec.leaseDurationSeconds ?? 0) * 1000;
   }
 
-  #claimed(old: Lease["spec"] | undefined): Lease["spec"] {
+  #acquiredSpec(old: Lease["spec"] | undefined): Lease["spec"] {
     const { identity, durationMs } = this.options;
     const renewTime = new Date().toISOString().replace("Z", "000Z");
     const renewed = { ...old, renewTime, leaseDurationSeconds: Math.ceil(durationMs / 1000) };

@@ -61,7 +61,7 @@ function access(namespace: string): KubeObject[] {
     rule("", "secrets", READ, ENVIRONMENT_SECRET),
     rule("", "events", "list create"),
   ];
-  const atHome = [
+  const namespaceRules = [
     rule("hyve.io", "hyveconfigs", READ),
     rule("hyve.io", "hyveconfigs/status", "update"),
     rule("coordination.k8s.io", "leases", "create"),
@@ -86,7 +86,12 @@ function access(namespace: string): KubeObject[] {
     account(CONTROLLER),
     { apiVersion: RBAC, kind: "ClusterRole", metadata: { name: CONTROLLER }, rules: everywhere },
     binding(CONTROLLER, "ClusterRole", CONTROLLER),
-    { apiVersion: RBAC, kind: "Role", metadata: { name: CONTROLLER, namespace }, rules: atHome },
+    {
+      apiVersion: RBAC,
+      kind: "Role",
+      metadata: { name: CONTROLLER, namespace },
+      rules: namespaceRules,
+    },
     binding(CONTROLLER, "Role", CONTROLLER),
     { ...account(HOST_ADMIN), automountServiceAccountToken: false },
     binding(HOST_ADMIN, "ClusterRole", "cluster-admin"),

@@ -5,7 +5,7 @@ import type { Executor, Script, ScriptResult } from "../../module/executor.ts";
 import { unmetDeps, unmetTools } from "../../module/requirements.ts";
 import { ENVIRONMENT_SECRET } from "../objects/names.ts";
 import type { HyveConfig } from "../objects/schemas.ts";
-import { type Ending, Follower } from "./follow.ts";
+import { JobFollower, type ScriptExit } from "./follow.ts";
 import { type Job, jobName } from "./job.ts";
 import type { Jobs } from "./jobs.ts";
 import { payload } from "./payload.ts";
@@ -35,7 +35,8 @@ export class JobExecutor implements Executor {
 
   async run(script: Script): Promise<ScriptResult> {
     const resumed = script.attempt && await this.resume(script);
-    return resumed || await this.#noting(async () => this.#see(await this.#start(script), script));
+    return resumed ||
+      await this.#recordingFailure(async () => this.#follow(await this.#start(script), script));
   }
 
   async resume(script: Script): Promise<ScriptResult | undefined> {
@@ -45,10 +46,10 @@ export class JobExecutor implements Executor {
     if (!job) return undefined;
     if (job.spec.suspend) return void await jobs.remove(job); // It never got its Secrets.
     script.reporter.emit({ type: "notice", message: `Following the Job ${name} again` });
-    return await this.#noting(() => this.#see(job, script));
+    return await this.#recordingFailure(() => this.#follow(job, script));
   }
 
-  async #noting(work: () => Promise<ScriptResult>): Promise<ScriptResult> {
+  async #recordingFailure(work: () => Promise<ScriptResult>): Promise<ScriptResult> {
     this.failure = undefined;
     try {
       return await work();
@@ -92,60 +93,60 @@ export class JobExecutor implements Executor {
     );
   }
 
-  /** Sees a Job to its end. A create's is kept until the engine has recorded that end. */
-  async #see(job: Job, script: Script): Promise<ScriptResult> {
+  /** Follows a Job to its end. A create's is kept until the engine has recorded that end. */
+  async #follow(job: Job, script: Script): Promise<ScriptResult> {
     const { jobs } = this.options;
-    const follower = new Follower(jobs, job, script);
+    const follower = new JobFollower(jobs, job, script);
     const limit = new AbortController();
     const timer = setTimeout(() => limit.abort(), script.timeoutMs);
-    let ending: Ending;
+    let exit: ScriptExit;
     try {
-      ending = await follower.follow(AbortSignal.any([script.signal, limit.signal]));
+      exit = await follower.follow(AbortSignal.any([script.signal, limit.signal]));
     } catch (error) {
       script.signal.throwIfAborted();
       if (!limit.signal.aborted) throw error;
       await jobs.stop(job);
-      const { obstacle, output } = follower;
+      const { waitReason, output } = follower;
       const { problem } = output.failure({ timeoutMs: script.timeoutMs });
-      throw new JobFailure(obstacle ? "PodFailed" : "ScriptFailed", problem.message, {
-        detail: obstacle,
+      throw new JobFailure(waitReason ? "PodFailed" : "ScriptFailed", problem.message, {
+        detail: waitReason,
         ...problem,
       });
     } finally {
       clearTimeout(timer);
     }
     try {
-      return await this.#conclude(job, script, follower, ending);
+      return await this.#result(job, script, follower, exit);
     } finally {
       // If this fails, the Job is cleared with the cycle's others.
       if (!script.attempt) await jobs.remove(job).catch(() => {});
     }
   }
 
-  async #conclude(
+  async #result(
     job: Job,
     script: Script,
-    { lacking, output }: Follower,
-    { code, pod }: Ending,
+    { missing, output }: JobFollower,
+    { code, pod }: ScriptExit,
   ): Promise<ScriptResult> {
-    if (lacking.tool.size > 0) {
-      const missing = script.tools.filter((_, at) => lacking.tool.has(at));
-      throw new JobFailure("RequirementsNotMet", unmetTools(script, missing), {
+    if (missing.tool.size > 0) {
+      const tools = script.tools.filter((_, at) => missing.tool.has(at));
+      throw new JobFailure("RequirementsNotMet", unmetTools(script, tools), {
         hint: `The Job ran in ${
           imageFor(script, this.options.config)
         }. Use an image that has them.`,
       });
     }
-    const deps = script.deps?.filter((_, at) => lacking.dep.has(at)) ?? [];
+    const deps = script.deps?.filter((_, at) => missing.dep.has(at)) ?? [];
     const advice = deps.length > 0 ? unmetDeps(script.step, deps) : undefined;
     if (advice) script.reporter.emit({ type: "warning", message: advice });
     const relayed = script.collectKubeconfig &&
       await relay(job, pod, script, this.options.hostVariables);
     if (code === 0) return { outputs: output.outputs, kubeconfig: relayed?.kubeconfig };
     const { problem } = output.failure({ code }, advice);
-    const withheld = new HyveError(problem.message, { ...problem, detail: relayed?.output });
-    const told = relayed ? (maskFailure(withheld) as HyveError).problem : problem;
-    throw new JobFailure("ScriptFailed", told.message, told);
+    const relayedFailure = new HyveError(problem.message, { ...problem, detail: relayed?.output });
+    const masked = relayed ? (maskFailure(relayedFailure) as HyveError).problem : problem;
+    throw new JobFailure("ScriptFailed", masked.message, masked);
   }
 }
 

@@ -31,7 +31,7 @@ export function jobName({ metadata }: CustomObject, step: string, attempt?: stri
 }
 
 /** It changes nothing, so one that is left over can simply be stopped. */
-export function onlyAsks({ metadata }: Job): boolean {
+export function isQueryJob({ metadata }: Job): boolean {
   return isQuery({ step: metadata.labels?.[STEP_LABEL] ?? "" });
 }
 

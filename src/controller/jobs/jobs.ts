@@ -7,14 +7,14 @@ import { backoff, sleep } from "../../system/retry.ts";
 import { retryRequest } from "../retry_request.ts";
 import type { CustomObject } from "../objects/schemas.ts";
 import {
+  isQueryJob,
   type Job,
   jobManifest,
   type JobPlan,
-  onlyAsks,
   OWNER_LABEL,
   secretManifest,
 } from "./job.ts";
-import { type Pod, standingOf } from "./pod.ts";
+import { type Pod, podState } from "./pod.ts";
 
 /** The Jobs of one ClusterDefinition, in its namespace. */
 export class Jobs {
@@ -78,19 +78,21 @@ export class Jobs {
   /** Ends a script that is still running, and gives it its grace period. */
   async stop(job: Job): Promise<void> {
     await this.remove(job, "Foreground");
-    for (let tries = 1; tries < 40 && await this.#isRunning(job); tries++) await this.#rest(tries);
+    for (let tries = 1; tries < 40 && await this.#isRunning(job); tries++) {
+      await this.#backOff(tries);
+    }
   }
 
   /** Removes every Job but the one to `keep`, and those that are still changing something. */
   async clear(keep: string | undefined): Promise<Job[]> {
     const query = { labelSelector: `${OWNER_LABEL}=${this.owner.metadata.uid}` };
     const { items } = await this.client.list<Job>(pathOf("Job", this.#namespace), { query });
-    const atWork: Job[] = [];
+    const running: Job[] = [];
     for (const job of items.filter(({ metadata }) => metadata.name !== keep)) {
-      if (!onlyAsks(job) && await this.#isRunning(job)) atWork.push(job);
+      if (!isQueryJob(job) && await this.#isRunning(job)) running.push(job);
       else await this.remove(job);
     }
-    return atWork;
+    return running;
   }
 
   /**
@@ -103,16 +105,16 @@ export class Jobs {
       if (!job) return;
       const message = `Waiting for the Job ${job.metadata.name}, which an earlier cycle started`;
       if (tries === 1) emit({ type: "progress", message });
-      await this.#rest(tries);
+      await this.#backOff(tries);
     }
   }
 
   async #isRunning(job: Job): Promise<boolean> {
     const pod = await this.podOf(job);
-    return pod !== undefined && standingOf(pod, "").is === "running";
+    return pod !== undefined && podState(pod, "").phase === "running";
   }
 
-  #rest(tries: number): Promise<void> {
+  #backOff(tries: number): Promise<void> {
     return sleep(backoff(tries, 200, 2000), this.term);
   }
 }

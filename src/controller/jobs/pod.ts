@@ -31,17 +31,17 @@ export class JobFailure extends HyveError {
   }
 }
 
-export type Standing =
-  | { is: "pending"; obstacle?: string }
-  | { is: "running" }
+export type PodState =
+  | { phase: "pending"; waitReason?: string }
+  | { phase: "running" }
   /** Its log may still be readable. `failure` applies unless that tells how the script ended. */
-  | { is: "ended"; failure: JobFailure }
-  | { is: "unstartable"; failure: JobFailure };
+  | { phase: "ended"; failure: JobFailure }
+  | { phase: "unstartable"; failure: JobFailure };
 
 const IMAGE_REASONS = /^(ErrImage|ImagePull|InvalidImageName|ImageInspect|RegistryUnavailable)/;
 const CONTAINER_REASONS = /^(CreateContainer|RunContainer)/;
 
-export function standingOf(pod: Pod, step: string): Standing {
+export function podState(pod: Pod, step: string): PodState {
   const { spec, status } = pod;
   const { waiting, running, terminated } = status.containerStatuses?.[0]?.state ?? {};
   const image = spec.containers[0]?.image;
@@ -54,24 +54,24 @@ export function standingOf(pod: Pod, step: string): Standing {
         hint: "Check its name, and for a private registry, imagePullSecrets in the HyveConfig.",
       },
     );
-    return { is: "unstartable", failure };
+    return { phase: "unstartable", failure };
   }
   if (CONTAINER_REASONS.test(waiting?.reason ?? "") || terminated?.reason === "StartError") {
     const failure = new JobFailure("PodFailed", `Cannot start ${step} in the image ${image}`, {
       detail: (waiting ?? terminated)?.message,
       hint: "The image needs /bin/sh and the basic POSIX tools.",
     });
-    return { is: "unstartable", failure };
+    return { phase: "unstartable", failure };
   }
   if (terminated || status.phase === "Failed") {
     const cause = `exit status ${terminated?.exitCode ?? "unknown"}`;
-    return { is: "ended", failure: disruptionOf(pod, step) ?? cutShort(pod, step, cause) };
+    return { phase: "ended", failure: disruptionOf(pod, step) ?? endedEarly(pod, step, cause) };
   }
-  if (running) return { is: "running" };
+  if (running) return { phase: "running" };
   const scheduling = status.conditions?.find(({ type }) => type === "PodScheduled");
   return {
-    is: "pending",
-    obstacle: scheduling?.status === "False" ? scheduling.message : undefined,
+    phase: "pending",
+    waitReason: scheduling?.status === "False" ? scheduling.message : undefined,
   };
 }
 
@@ -81,10 +81,10 @@ export function disruptionOf(pod: Pod, step: string): JobFailure | undefined {
   const killed = status.containerStatuses?.[0]?.state?.terminated?.reason === "OOMKilled";
   const cause = status.reason ??
     (killed ? "out of memory" : metadata.deletionTimestamp && "deleted");
-  return cause ? cutShort(pod, step, cause) : undefined;
+  return cause ? endedEarly(pod, step, cause) : undefined;
 }
 
-function cutShort({ metadata, status }: Pod, step: string, cause: string): JobFailure {
+function endedEarly({ metadata, status }: Pod, step: string, cause: string): JobFailure {
   const message = `The pod ${metadata.name} ended before ${step} did: ${cause}`;
   return new JobFailure("PodFailed", message, { detail: status.message });
 }

@@ -2,8 +2,8 @@ import type { Condition, Status } from "./schemas.ts";
 
 const LONGEST_MESSAGE = 4000;
 
-export interface Verdict {
-  holds: boolean;
+export interface ConditionUpdate {
+  isTrue: boolean;
   reason: string;
   message: string;
   generation: number | undefined;
@@ -13,16 +13,16 @@ export function conditionOf(status: Status | undefined, type: string): Condition
   return status?.conditions?.find((condition) => condition.type === type);
 }
 
-/** The same verdict gives an equal status, so a quiet cycle writes nothing. */
-export function withCondition(status: Status, type: string, verdict: Verdict): Status {
+/** The same update gives an equal status, so a quiet cycle writes nothing. */
+export function withCondition(status: Status, type: string, update: ConditionUpdate): Status {
   const old = conditionOf(status, type);
-  const value = verdict.holds ? "True" : "False";
+  const value = update.isTrue ? "True" : "False";
   const condition: Condition = {
     type,
     status: value,
-    reason: verdict.reason,
-    message: shorten(verdict.message, LONGEST_MESSAGE),
-    observedGeneration: verdict.generation,
+    reason: update.reason,
+    message: shorten(update.message, LONGEST_MESSAGE),
+    observedGeneration: update.generation,
     lastTransitionTime: old?.status === value ? old.lastTransitionTime : timestamp(),
   };
   const others = status.conditions ?? [];

@@ -31,7 +31,7 @@ const EVENT_REASONS: Partial<Record<Event["type"], [type: "Normal" | "Warning", 
   };
 
 /** Folds one cycle's events into its object's conditions, and into Kubernetes Events. */
-export class Bulletin {
+export class StatusWriter {
   outcome: Outcome = "failed";
   readonly #generation: number | undefined;
   readonly #errors: string[] = [];
@@ -72,8 +72,8 @@ export class Bulletin {
 
   /** Says what the cycle is busy with. If that fails, its conclusion is still written. */
   announce(reason: string, message: string): void {
-    const verdict = { holds: false, reason, message, generation: this.#generation };
-    this.#inBackground(this.own.editStatus((status) => withCondition(status, "Ready", verdict)));
+    const update = { isTrue: false, reason, message, generation: this.#generation };
+    this.#inBackground(this.own.editStatus((status) => withCondition(status, "Ready", update)));
   }
 
   /** `failure` is the reason to give if the cycle failed. */
@@ -81,19 +81,19 @@ export class Bulletin {
     await this.#writes;
     if (this.outcome === "deleted") return;
     const generation = this.#generation;
-    const [reason, message] = this.#verdict(failure);
+    const [reason, message] = this.#readyReason(failure);
     const failed = this.outcome === "failed";
-    const ready = { holds: reason === "Reconciled", reason, message, generation };
+    const ready = { isTrue: reason === "Reconciled", reason, message, generation };
     const error = failed
-      ? { ...ready, holds: true }
-      : { holds: false, reason: "NoError", message: "", generation };
+      ? { ...ready, isTrue: true }
+      : { isTrue: false, reason: "NoError", message: "", generation };
     await this.own.editStatus((status) => ({
       ...withCondition(withCondition(status, "Ready", ready), "Error", error),
       observedGeneration: generation,
     })).catch(unlessGone);
   }
 
-  #verdict(failure: string): [reason: string, message: string] {
+  #readyReason(failure: string): [reason: string, message: string] {
     switch (this.outcome) {
       case "failed":
         return [failure, this.#errors.join("\n")];

@@ -99,12 +99,12 @@ export class ObjectDefinitions implements Definitions {
   }
 
   dropEntry(_cluster: Cluster, name: string): Promise<void> {
-    const isSpent = (entry: unknown): boolean =>
+    const isDropped = (entry: unknown): boolean =>
       isRecord(entry) && entry.name === name && entry.delete === true;
     return this.options.own.edit((object) => {
       const entries = object.spec?.resources;
       if (!Array.isArray(entries)) return object;
-      const resources = entries.filter((entry) => !isSpent(entry));
+      const resources = entries.filter((entry) => !isDropped(entry));
       return { ...object, spec: { ...object.spec, resources } };
     }).catch(unlessGone);
   }

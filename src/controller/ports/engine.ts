@@ -13,12 +13,12 @@ import { JobExecutor } from "../jobs/executor.ts";
 import type { Jobs } from "../jobs/jobs.ts";
 import { confineKubeconfig } from "../tenancy/kubeconfig_guard.ts";
 import type { LiveObject } from "../objects/live_object.ts";
-import type { Settings, Surroundings } from "../settings.ts";
+import type { Runtime, Settings } from "../settings.ts";
 import { statusStore } from "./state.ts";
 import { tenancyOf } from "../tenancy/tenancy.ts";
 
 export interface EngineParts extends Pick<DefinitionsOptions, "uses" | "sharesPins"> {
-  surroundings: Surroundings;
+  runtime: Runtime;
   settings: Settings;
   own: LiveObject;
   catalog: Catalog;
@@ -31,12 +31,12 @@ export interface EngineParts extends Pick<DefinitionsOptions, "uses" | "sharesPi
 export async function clusterEngine(
   parts: EngineParts,
 ): Promise<Engine & { executor: JobExecutor }> {
-  const { surroundings, settings: { config, registry }, own, catalog, reporter, signal } = parts;
-  const { host } = surroundings;
+  const { runtime, settings: { config, registry }, own, catalog, reporter, signal } = parts;
+  const { host } = runtime;
   const { namespace, name } = own.object.metadata;
   const { variables, toolVariables, gitVariables, root, directory } = await tenancyOf(
     namespace,
-    surroundings,
+    runtime,
   );
   // Conditions and Events are shown to people who may not read the Secret.
   for (const value of Object.values(variables)) reporter.conceal(value);
@@ -64,7 +64,7 @@ export async function clusterEngine(
       jobs: parts.jobs,
       config,
       variables,
-      hostVariables: { ...surroundings.variables, KUBECONFIG: host.client.kubeconfigPath },
+      hostVariables: { ...runtime.variables, KUBECONFIG: host.client.kubeconfigPath },
       hostKubeconfig,
     }),
     environment: { variables, toolVariables },

@@ -5,7 +5,7 @@ import type { Variables } from "../../model/config.ts";
 import { makePrivateDirectory } from "../../system/files.ts";
 import { toolsDirectory } from "../../system/programs.ts";
 import { ENVIRONMENT_SECRET, pathOf } from "../objects/names.ts";
-import type { Surroundings } from "../settings.ts";
+import type { Runtime } from "../settings.ts";
 
 /** How programs are found and the network is reached. Credentials are not among these. */
 const SHARED = /^(PATH|TMPDIR|(HTTPS?|NO|ALL)_PROXY|SSL_CERT_(FILE|DIR))$/i;
@@ -25,8 +25,8 @@ export interface Tenancy {
   directory: string;
 }
 
-export async function tenancyOf(namespace: string, surroundings: Surroundings): Promise<Tenancy> {
-  const { host, variables: own } = surroundings;
+export async function tenancyOf(namespace: string, runtime: Runtime): Promise<Tenancy> {
+  const { host, variables: own } = runtime;
   const path = pathOf("Secret", namespace, ENVIRONMENT_SECRET);
   const secret = await host.client.get<{ data?: Variables }>(path);
   const variables = Object.fromEntries(
@@ -35,11 +35,11 @@ export async function tenancyOf(namespace: string, surroundings: Surroundings): 
     ) => [name, Buffer.from(data, "base64").toString()]),
   );
   const token: Variables = variables.GITHUB_TOKEN ? { GITHUB_TOKEN: variables.GITHUB_TOKEN } : {};
-  const directory = join(surroundings.directory, namespace);
+  const directory = join(runtime.directory, namespace);
   if (namespace === host.namespace) {
     const toolVariables = pick(own, (name) => !HOST_ACCESS.test(name));
     const gitVariables = { ...toolVariables, ...token };
-    return { variables, toolVariables, gitVariables, root: surroundings.root, directory };
+    return { variables, toolVariables, gitVariables, root: runtime.root, directory };
   }
 
   const [root, home] = [join(directory, "root"), join(directory, "home")];
