@@ -1,6 +1,7 @@
 import type { Plugin } from "../plugin/mod.ts";
 import type { OpenOptions, Repository } from "../repo/repository.ts";
 import type { Listener, Reporter } from "../report/events.ts";
+import { write } from "./write.ts";
 
 export { table } from "../report/table.ts";
 
@@ -89,16 +90,4 @@ export function collectPair(
   const at = pair.indexOf("=");
   if (at < 1) throw new Error(`Cannot read "--set ${pair}": expected KEY=VALUE`);
   return { ...pairs, [pair.slice(0, at)]: pair.slice(at + 1) };
-}
-
-/** A reader that has gone away, as in `hyve reconcile | head`, must not stop a run half way. */
-export function write(stream: { writeSync(bytes: Uint8Array): number }, text: string): void {
-  let rest = new TextEncoder().encode(text);
-  while (rest.length > 0) {
-    try {
-      rest = rest.subarray(stream.writeSync(rest));
-    } catch (error) {
-      if (!(error instanceof Deno.errors.WouldBlock)) return;
-    }
-  }
 }

@@ -1,6 +1,7 @@
 import { explain, Interrupted, problemsOf } from "../model/errors.ts";
 import { ignoresHangup } from "../system/hangup.ts";
-import { type Cli, write } from "./cli.ts";
+import { type Cli } from "./cli.ts";
+import { write } from "./write.ts";
 
 const INTERRUPTED = 130;
 /** Well over a script's grace period. Only what ignores the signal, such as a plugin, takes it. */

@@ -2,7 +2,7 @@ import type { Event, Listener } from "../report/events.ts";
 import { FRAME_MS, LiveLines } from "../report/live.ts";
 import { type Paint, painter, type Style } from "../report/style.ts";
 import { type TextLine, textLines } from "../report/text.ts";
-import { type GlobalFlags, write } from "./cli.ts";
+import { write } from "./write.ts";
 
 type Stream = TextLine["stream"];
 
@@ -22,7 +22,7 @@ export function paintFor(stream: Stream): Paint {
 }
 
 /** Prints events as text. With `--json`, standard output is kept for the command's own result. */
-export function defaultListener(flags: GlobalFlags): Listener {
+export function defaultListener(flags: { json?: boolean }): Listener {
   return textListener(flags.json ? "err" : "out");
 }
 

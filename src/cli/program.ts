@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "@commander-js/extra-typings";
 import manifest from "../../deno.json" with { type: "json" };
-import { Cli, examples, type GlobalFlags, write } from "./cli.ts";
+import { Cli, examples, type GlobalFlags } from "./cli.ts";
+import { write } from "./write.ts";
 import * as cluster from "./commands/cluster.ts";
 import * as completions from "./commands/completions.ts";
 import * as context from "./commands/context.ts";

@@ -1,6 +1,6 @@
 import { InputError, type Problem } from "../model/errors.ts";
 import { isRecord } from "../model/objects.ts";
-import type { Json, KubeObject } from "../plugin/mod.ts";
+import type { Json, KubeObject } from "../model/public_types.ts";
 import { SourceText } from "./source_text.ts";
 import { type Node, parseTrees } from "./tree.ts";
 import { valueOf } from "./values.ts";

@@ -1,5 +1,5 @@
 import { resourceDocumentSchema } from "../model/cluster_schema.ts";
-import type { SourceFile } from "../plugin/mod.ts";
+import type { SourceFile } from "../model/public_types.ts";
 import { checkKind } from "./cluster.ts";
 import { Document, type Warn } from "./document.ts";
 

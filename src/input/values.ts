@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import type { Json } from "../plugin/mod.ts";
+import type { Json } from "../model/public_types.ts";
 import type { SourceText } from "./source_text.ts";
 import { isNull, mergedMaps, type Node, type Scalar } from "./tree.ts";
 

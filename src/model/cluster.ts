@@ -1,4 +1,4 @@
-import type { IgnoreRule } from "../plugin/mod.ts";
+import type { IgnoreRule } from "./public_types.ts";
 import type { Location } from "./errors.ts";
 import type { ClusterState } from "./state.ts";
 

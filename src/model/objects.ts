@@ -1,4 +1,4 @@
-import type { KubeObject, ObjectRef } from "../plugin/mod.ts";
+import type { KubeObject, ObjectRef } from "./public_types.ts";
 
 export const FIELD_MANAGER = "hyve";
 

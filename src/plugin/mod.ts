@@ -7,6 +7,16 @@
  * words in its `cause`. The host adds the cluster and the resource. See also `ErrorDetails`.
  */
 import type * as z from "zod";
+import type {
+  CommandResult,
+  IgnoreRule,
+  Json,
+  KubeObject,
+  ObjectRef,
+  SourceFile,
+} from "../model/public_types.ts";
+
+export type * from "../model/public_types.ts";
 
 export interface Plugin {
   api: 1;
@@ -34,44 +44,7 @@ export interface ErrorDetails {
   hint?: string;
 }
 
-/** A key whose value is `undefined` counts as absent. */
-export type Json =
-  | string
-  | number
-  | boolean
-  | null
-  | Json[]
-  | { [key: string]: Json | undefined };
-
-// Kubernetes objects
-
-export interface KubeObject {
-  apiVersion: string;
-  kind: string;
-  metadata: {
-    name: string;
-    namespace?: string;
-    labels?: Record<string, string>;
-    annotations?: Record<string, string>;
-    [field: string]: unknown;
-  };
-  [field: string]: unknown;
-}
-
-export interface ObjectRef {
-  apiVersion: string;
-  kind: string;
-  namespace?: string;
-  name: string;
-}
-
-/** A field that others own. A rule without `kind` or `name` holds for every one. */
-export interface IgnoreRule {
-  kind?: string;
-  name?: string;
-  /** A JSON pointer, such as `/spec/replicas`. */
-  path: string;
-}
+// Changes
 
 /** One thing that would be created, updated or deleted, in Kubernetes or elsewhere. */
 export interface Change {
@@ -228,12 +201,6 @@ export interface Writer extends Context {
   exec(command: string[], options?: CommandOptions): Promise<CommandResult>;
 }
 
-export interface SourceFile {
-  text: string;
-  /** Its name, for messages. */
-  origin: string;
-}
-
 /** A command runs in the repository's root with the variables, and this cluster's `KUBECONFIG`. */
 export interface CommandOptions {
   /** Added to the environment. `undefined` removes a variable. */
@@ -242,12 +209,6 @@ export interface CommandOptions {
   cwd?: string;
   /** By default, the context's. */
   timeoutMs?: number;
-}
-
-export interface CommandResult {
-  code: number;
-  stdout: string;
-  stderr: string;
 }
 
 export interface KubeReads {

@@ -2,7 +2,7 @@ import type { Variables } from "../model/config.ts";
 import { formatDuration } from "../model/duration.ts";
 import { HyveError } from "../model/errors.ts";
 import { hint, setting } from "../model/hints.ts";
-import type { CommandResult } from "../plugin/mod.ts";
+import type { CommandResult } from "../model/public_types.ts";
 import { requireProgram, searchPath } from "./programs.ts";
 import { reapOnExit, signalGroup, startReaper } from "./reaper.ts";
 

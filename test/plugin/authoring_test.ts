@@ -6,13 +6,13 @@ import { configMapData, fixture } from "./support.ts";
 const FIXTURES = ["config_map.js", "dns_record.ts", "pool.ts", "bash_runner.ts"];
 const TYPED = [...FIXTURES.filter((name) => name.endsWith(".ts")), "type_errors.ts"];
 
-/** With an empty cache, and no leave to fill it. */
-function checkOffline(box: Sandbox, files: string[]): Promise<Result> {
-  const env = { DENO_DIR: join(box.root, "empty-cache"), NO_COLOR: "1" };
-  return box.run(Deno.execPath(), ["check", "--no-npm", "--no-remote", ...files], { env });
+/** With the project's lock file, Deno finds zod in its cache and asks no registry. */
+async function check(box: Sandbox, files: string[]): Promise<Result> {
+  await box.write({ "deno.lock": await Deno.readTextFile(join(PROJECT, "deno.lock")) });
+  return await box.run(Deno.execPath(), ["check", "--cached-only", "--lock=deno.lock", ...files]);
 }
 
-Deno.test("a new plugin is listed, works, and type-checks with nothing to download", async () => {
+Deno.test("a new plugin is listed, works, and type-checks against zod's own types", async () => {
   await using box = await sandbox();
   await box.write({ "hyve.yaml": "# Ours.\nreconcile: {strictDelete: false}\n" });
   await box.ok(["plugin", "init", "team-note"]);
@@ -32,7 +32,17 @@ Deno.test("a new plugin is listed, works, and type-checks with nothing to downlo
     const text = (await fixture(name)).replace("../../src/plugin/mod.ts", "./types/hyve.d.ts");
     await box.write({ [`plugins/${name}`]: text });
   }
-  await checkOffline(box, ["team-note.ts", ...TYPED].map((name) => `plugins/${name}`));
+  const plugin = await box.read("plugins/team-note.ts");
+  await box.write({
+    "plugins/inferred.ts": plugin
+      .replace("z.string()", "z.iso.date().transform((text) => new Date(text))")
+      .replace("spec.message", "spec.message.toISOString()"),
+    "plugins/misspelt.ts": plugin
+      .replace(" data: {", " // @ts-expect-error: the schema has no such field\ndata: {")
+      .replace("spec.message", "spec.massage"),
+  });
+  const files = ["team-note.ts", "inferred.ts", "misspelt.ts", ...TYPED];
+  await check(box, files.map((name) => `plugins/${name}`));
 });
 
 Deno.test("init overwrites no plugin, and writes none that could not load", async () => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join, relative } from "node:path";
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { PROJECT, sandbox } from "../support/mod.ts";
 
@@ -15,10 +15,12 @@ interface Import {
 /** The front ends call the engine, and nothing beneath calls up. */
 const LAYERS = [
   ["cli"],
-  ["serve", "controller", "toolchain", "plugin/scaffold"],
-  ["repo", "state"],
+  ["serve", "controller", "plugin/scaffold"],
+  ["daemon"],
+  ["repo"],
+  ["state"],
   ["reconcile"],
-  ["module", "workflow", "kube", "source", "report", "plugin"],
+  ["module", "workflow", "kube", "source", "toolchain", "report", "plugin"],
   ["input", "system"],
   ["model"],
 ];
@@ -39,6 +41,24 @@ async function importsOfProgram(): Promise<Import[]> {
   return imports;
 }
 
+/** A file, and everything that it imports directly or through others. */
+function reachable(start: string, imports: readonly Import[]): Set<string> {
+  const byFile = Map.groupBy(imports, ({ from }) => from);
+  const found = new Set([start]);
+  for (const file of found) for (const { to } of byFile.get(file) ?? []) found.add(to);
+  return found;
+}
+
+Deno.test("no folder has more than 20 source files side by side", () => {
+  const sources = readdirSync(join(PROJECT, "src"), { recursive: true, encoding: "utf8" })
+    .filter((path) => /(?<!_test)\.tsx?$/.test(path));
+  assert.ok(sources.length > 0);
+  const crowded = [...Map.groupBy(sources, (path) => dirname(path))]
+    .filter(([, files]) => files.length > 20)
+    .map(([folder, files]) => `src/${folder} has ${files.length}`);
+  assert.deepEqual(crowded, []);
+});
+
 Deno.test("imports point one way", async (t) => {
   const imports = await importsOfProgram();
   const forbid = (rule: string, isFault: (it: Import) => boolean) =>
@@ -54,9 +74,12 @@ Deno.test("imports point one way", async (t) => {
     ({ from }) => from.startsWith("src/") && layer(from) < 0,
   );
   await forbid(
-    "no layer imports one above it, but for the types of the plugin contract",
-    ({ from, to, typesOnly }) =>
-      layer(to) >= 0 && layer(to) < layer(from) && !(typesOnly && to === "src/plugin/mod.ts"),
+    "no layer imports one above it",
+    ({ from, to }) => layer(to) >= 0 && layer(to) < layer(from),
+  );
+  await forbid(
+    "no import is part of a cycle, not even that of a type",
+    ({ from, to }) => reachable(to, imports).has(from),
   );
   await forbid(
     "plugins import only the types of the contract",
@@ -78,12 +101,7 @@ Deno.test("imports point one way", async (t) => {
   );
 
   await t.step("--help loads no library but commander", () => {
-    const loaded = new Set(["main.ts"]);
-    for (const file of loaded) {
-      for (const it of imports) {
-        if (it.from === file && !it.lazy && !it.typesOnly) loaded.add(it.to);
-      }
-    }
+    const loaded = reachable("main.ts", imports.filter((it) => !it.lazy && !it.typesOnly));
     const libraries = [...loaded].filter((name) =>
       !/^(src\/|node:|main\.ts|deno\.json)/.test(name)
     );

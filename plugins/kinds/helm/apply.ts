@@ -8,7 +8,7 @@ import { compare } from "./compare.ts";
 import { keepIgnoredFields } from "./ignore.ts";
 import { hookSecrets, objectsOf } from "./objects.ts";
 import { handOver, patch } from "./patch.ts";
-import type { Findings } from "./plan.ts";
+import type { Findings } from "./findings.ts";
 import { withPostRenderer } from "./post_renderer.ts";
 import { type History, isPending, markedFailed, readHistory } from "./release.ts";
 import { releaseArguments, type Wanted } from "./render.ts";

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { Change, KubeObject, Plan, Reader, Refusal } from "../../../src/plugin/mod.ts";
+import type { KubeObject, Plan, Reader } from "../../../src/plugin/mod.ts";
 import { concealInSecrets, warnOfUnusedFields } from "../common.ts";
 import { changesOf, refusalsOf, upgradeChanges } from "./changes.ts";
 import { findChart } from "./chart.ts";
 import { type Checked, compare } from "./compare.ts";
 import { deployedCrds, SUBCHART_CRDS_LABEL } from "./crds.ts";
+import type { Findings } from "./findings.ts";
 import { describe, objectsOf } from "./objects.ts";
 import { reviewNewcomers } from "./ownership.ts";
 import { type History, readHistory, type Revision } from "./release.ts";
@@ -23,20 +24,6 @@ import { resolveValues } from "./values.ts";
 
 const RELEASE_NAME =
   /^(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
-
-/** What a plan found, and what `apply` needs of it. */
-export interface Findings {
-  /** The objects that the release should have, against the live ones. */
-  comparisons: Checked[];
-  /** The same for the objects that it has now. */
-  stored: Checked[];
-  changes: Change[];
-  refusals: Refusal[];
-  /** Objects that move into the release from a manifest. */
-  adopted: KubeObject[];
-  crds: Checked[];
-  labels: Record<string, string>;
-}
 
 export async function plan(
   spec: HelmSpec,

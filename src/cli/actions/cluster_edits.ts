@@ -13,7 +13,8 @@ import {
 import { localEngine } from "../../repo/engine.ts";
 import type { Repository } from "../../repo/repository.ts";
 import { findTemplate } from "../../repo/templates.ts";
-import { type Cli, write } from "../cli.ts";
+import { type Cli } from "../cli.ts";
+import { write } from "../write.ts";
 import { runFleet } from "./fleet.ts";
 
 interface TemplateFlags {

@@ -6,7 +6,8 @@ import type { Repository } from "../../repo/repository.ts";
 import type { Reporter } from "../../report/events.ts";
 import { summaryTable } from "../../report/summary.ts";
 import { Tally } from "../../report/tally.ts";
-import { type Cli, write } from "../cli.ts";
+import { type Cli } from "../cli.ts";
+import { write } from "../write.ts";
 import { jsonListener, paintFor, textListener } from "../output.ts";
 
 interface Flags extends RunOptions {

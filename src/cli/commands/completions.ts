@@ -1,5 +1,6 @@
 import type { Command } from "@commander-js/extra-typings";
-import { type Cli, examples, write } from "../cli.ts";
+import { type Cli, examples } from "../cli.ts";
+import { write } from "../write.ts";
 
 export function register(program: Command, cli: Cli): void {
   program.command("completions")

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from "@commander-js/extra-typings";
 import { HyveError } from "../../model/errors.ts";
-import { type Cli, examples, write } from "../cli.ts";
+import { type Cli, examples } from "../cli.ts";
+import { write } from "../write.ts";
 
 export function register(program: Command, cli: Cli): void {
   program.command("serve")

@@ -1,14 +1,15 @@
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
+import manifest from "../../../deno.json" with { type: "json" };
 import { Document } from "../../input/document.ts";
 import { HyveError } from "../../model/errors.ts";
 import { CONFIG_FILE } from "../../repo/config.ts";
 import type { Repository } from "../../repo/repository.ts";
 import { editFile } from "../../repo/yaml_files.ts";
 import { exists, writeAtomically } from "../../system/files.ts";
+import publicTypes from "../../model/public_types.ts" with { type: "text" };
 import contract from "../mod.ts" with { type: "text" };
-import zodTypes from "./zod.d.ts" with { type: "text" };
 
 export interface NewPlugin {
   name: string;
@@ -25,10 +26,13 @@ const GENERATED = `// Written by "hyve plugin init", which replaces it each time
 // deno-fmt-ignore-file
 
 `;
-const TYPES: Readonly<Record<string, string>> = {
-  "plugins/types/hyve.d.ts": GENERATED + contract.replace(`from "zod";`, `from "./zod.d.ts";`),
-  "plugins/types/zod.d.ts": GENERATED + zodTypes,
-};
+/** The contract as one file, with the types of the very zod that the host hands over. */
+const TYPES = [
+  GENERATED + contract
+    .replace(`from "zod";`, `from "${manifest.imports.zod}";`)
+    .replace(/^\n?(import|export) type [^;]*\/public_types\.ts";\n/gm, ""),
+  publicTypes,
+].join("\n");
 
 /** Writes a plugin and its types, and lists it in hyve.yaml. */
 export async function initPlugin(repository: Repository, name: string): Promise<NewPlugin> {
@@ -47,7 +51,7 @@ export async function initPlugin(repository: Repository, name: string): Promise<
     setup: ({ z, objectKind }) => objectKind({ key, schema: z.unknown(), render: () => [] }),
   }, `./${file}`); // It must not take a name or key that would stop the repository from loading.
 
-  const files = { ...TYPES, [file]: pluginText(name, key) };
+  const files = { "plugins/types/hyve.d.ts": TYPES, [file]: pluginText(name, key) };
   for (const [path, text] of Object.entries(files)) await writeAtomically(join(root, path), text);
   const source = `./${file}`;
   const listed = await listPlugin(root, source);
