@@ -8,14 +8,12 @@ import { builtinRegistry, type Registry } from "../plugin/registry.ts";
 import type { Listener } from "../report/events.ts";
 import { formatProblem } from "../report/problem.ts";
 import { createClusterModeReporter } from "../report/reporter.ts";
-import { isLocal } from "../source/address.ts";
-import { fetchPlugin, pluginTarget } from "../source/locking.ts";
 import { createSources } from "../source/sources.ts";
 import { withCondition } from "./objects/conditions.ts";
 import type { Host } from "./host.ts";
 import { LiveObject } from "./objects/live_object.ts";
 import { CONFIG_NAME } from "./objects/names.ts";
-import { dropPinsIfAsked, fetchPinned, wantsUpdate } from "./ports/pins.ts";
+import { dropPinsIfAsked, statusPins, wantsUpdate } from "./ports/pins.ts";
 import {
   asDocument,
   type CustomObject,
@@ -108,8 +106,6 @@ export class SettingsLoader {
       timeoutMs: DEFAULT_TIMEOUTS.git,
       signal: this.term,
     };
-    if (isLocal(name)) return await createSources({ ...options, root }).plugin(name);
-    const { key } = pluginTarget(name)!;
-    return (await fetchPinned(holder, key, (pin) => fetchPlugin(options, name, pin))).path;
+    return await createSources({ ...options, root }).plugin(name, statusPins(holder));
   }
 }

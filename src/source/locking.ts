@@ -1,37 +1,22 @@
-/** What commands do with hyve.lock, and how a source is pinned where there is no lock file. */
 import { basename, join } from "node:path";
 import * as z from "zod";
 import { parseDocument } from "../input/document.ts";
 import { readText } from "../input/text.ts";
-import type { DriverReference } from "../model/cluster.ts";
 import { HyveError } from "../model/errors.ts";
 import { sameHash } from "../model/hash.ts";
-import type { SourceFile } from "../plugin/mod.ts";
-import { formatSource, isLocal, parseGitSource, refuseLocal } from "./address.ts";
+import { formatSource, isLocal } from "./address.ts";
 import { findEntry, type LockEntry, readLock } from "./lock_file.ts";
-import { remotePluginEntry } from "./plugin_entry.ts";
-import {
-  type Fetched,
-  IntegrityError,
-  type Pin,
-  refOf,
-  type RemoteOptions,
-  Remotes,
-} from "./remote.ts";
+import { refOf, type Remotes } from "./remote.ts";
 import {
   coverage,
   lockCommand,
-  moduleTarget,
-  pluginTarget,
+  type PinStore,
   type Section,
   type Target,
   updateCommand,
   type WorkflowSource,
   workflowTarget,
 } from "./targets.ts";
-
-export { moduleTarget, pluginTarget, workflowTarget };
-export type { Fetched, Pin, RemoteOptions, Section, Target };
 
 /** An entry of hyve.lock, as commands report it. */
 export interface Locked {
@@ -52,7 +37,7 @@ const YAML_FILE = /\.ya?ml$/;
 const namedSchema = z.looseObject({ metadata: z.looseObject({ name: z.string() }) });
 
 /** One repository's hyve.lock. `sources.locking()` gives it. */
-export class Locking {
+export class Locking implements PinStore {
   constructor(
     private readonly files: { root: string; cacheDirectory: string },
     private readonly remotes: Remotes,
@@ -66,8 +51,8 @@ export class Locking {
   }
 
   /** Offline. Rejects, with the command that locks it, unless the target is locked. */
-  async require(target: Target): Promise<LockEntry> {
-    const [, entry] = await this.#find(target) ?? [];
+  async find(target: Target): Promise<LockEntry> {
+    const [, entry] = await this.#entry(target) ?? [];
     if (entry) return entry;
     throw new HyveError(`The ${noun(target)} ${formatSource(target.source)} is not in hyve.lock`, {
       hint: `Lock it with: ${lockCommand(target)}`,
@@ -76,25 +61,21 @@ export class Locking {
 
   /** Offline. The verified path of a locked target, if the cache has it. */
   async cached(target: Target): Promise<string | undefined> {
-    return await this.remotes.verifiedCopy(coverage(target)[0], await this.require(target));
+    return await this.remotes.verifiedCopy(coverage(target)[0], await this.find(target));
   }
 
   /** The path of a locked target, fetched if need be. Its digest is checked at every call. */
-  async verify(target: Target): Promise<string> {
-    const entry = await this.require(target);
-    try {
-      return await this.remotes.pinned(...coverage(target), entry);
-    } catch (error) {
-      if (!(error instanceof IntegrityError)) throw error;
-      throw new IntegrityError(error.message, {
-        hint: `Nothing of it was run. If you trust the change, run: ${updateCommand(target)}`,
-      });
-    }
+  verify(target: Target): Promise<string> {
+    return this.remotes.fetch(target, this);
+  }
+
+  howToUpdate(target: Target): string {
+    return `run: ${updateCommand(target)}`;
   }
 
   /** Locks a target that is new, and fetches and verifies one that is not. */
   async install(target: Target): Promise<LockResult> {
-    const found = await this.#find(target);
+    const found = await this.#entry(target);
     if (!found) return this.update(target);
     await this.verify(target);
     return { ...describe(...found), outcome: "unchanged" };
@@ -103,7 +84,7 @@ export class Locking {
   /** Resolves the version afresh, and locks what it now gives. */
   async update(target: Target): Promise<LockResult> {
     const { path, ...pin } = await this.remotes.pin(...coverage(target));
-    const [key = target.key, old] = await this.#find(target) ?? [];
+    const [key = target.key, old] = await this.#entry(target) ?? [];
     const entry = { ...await identify(target, path), ...pin };
     const same = old && sameHash(old.sha256, pin.sha256) && old.commit === pin.commit &&
       old.resolved === pin.resolved;
@@ -138,57 +119,9 @@ export class Locking {
     await editLock(this.files, section, key, fields);
   }
 
-  async #find(target: Target): Promise<[string, LockEntry] | undefined> {
+  async #entry(target: Target): Promise<[string, LockEntry] | undefined> {
     return findEntry(await readLock(this.files.root), target);
   }
-}
-
-/** The target of a key that `list` gave. */
-export function lockedTarget(section: Section, key: string): Target {
-  return { section, key, source: parseGitSource(key) };
-}
-
-/** Without a lock file: a module's directory, at `pin` or else as it is now. Record the result. */
-export async function fetchModule(
-  options: RemoteOptions,
-  driver: DriverReference,
-  pin?: Pin,
-): Promise<Fetched> {
-  return await fetchTarget(options, moduleTarget(driver) ?? refuseLocal(driver.source), pin);
-}
-
-/** As `fetchModule`, for a workflow's file. */
-export async function fetchWorkflow(
-  options: RemoteOptions,
-  entry: WorkflowSource,
-  pin?: Pin,
-): Promise<Fetched & SourceFile> {
-  const target = workflowTarget(entry) ?? refuseLocal(entry.source);
-  const fetched = await fetchTarget(options, target, pin);
-  const origin = formatSource(target.source);
-  return { ...fetched, origin, text: await readText(fetched.path, origin) };
-}
-
-/** As `fetchModule`, for the file that `loadPlugins` imports. */
-export async function fetchPlugin(
-  options: RemoteOptions,
-  name: string,
-  pin?: Pin,
-): Promise<Fetched> {
-  const target = pluginTarget(name) ?? refuseLocal(name);
-  const fetched = await fetchTarget(options, target, pin);
-  return { ...fetched, path: await remotePluginEntry(fetched.path, target.source) };
-}
-
-async function fetchTarget(
-  options: RemoteOptions,
-  target: Target,
-  pin: Pin | undefined,
-): Promise<Fetched> {
-  const remotes = new Remotes(options);
-  const covered = coverage(target);
-  if (pin) return { ...pin, path: await remotes.pinned(...covered, pin) };
-  return await remotes.pin(...covered);
 }
 
 /** The fields that say what an entry is. */

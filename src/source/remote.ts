@@ -4,6 +4,7 @@ import { sameHash } from "../model/hash.ts";
 import { cloneUrl, formatSource, type GitSource } from "./address.ts";
 import { Cache } from "./cache.ts";
 import { download, type GitOptions, isCommit, listRefs, type Refs } from "./git.ts";
+import { coverage, type Pin, type PinStore, type Target } from "./targets.ts";
 import { copyTree, digestOf, locate, type Shape } from "./tree.ts";
 import type { Revision } from "./versions.ts";
 
@@ -11,21 +12,8 @@ export interface RemoteOptions extends GitOptions {
   cacheDirectory: string;
 }
 
-/** What is recorded of a source, to get the same content again. */
-export interface Pin {
-  /** A URL that names the tag, branch or commit. */
-  resolved?: string;
-  commit?: string;
-  sha256: string;
-}
-
-export interface Fetched extends Pin {
-  /** The verified file or directory. */
-  path: string;
-}
-
 /** The content is not what was recorded. */
-export class IntegrityError extends HyveError {}
+class IntegrityError extends HyveError {}
 
 /** Git repositories as one run sees them: each is asked for its refs once. */
 export class Remotes {
@@ -51,8 +39,28 @@ export class Remotes {
     return locate(checkout, source, shape);
   }
 
+  /** The verified path of a target, at the pin in `pins`. With no pin yet, it records the first. */
+  async fetch(target: Target, pins: PinStore): Promise<string> {
+    const [source, shape] = coverage(target);
+    const known = await pins.find(target);
+    const { path, ...pin } = known
+      ? { ...known, path: await this.#pinned(source, shape, known).catch(addHint) }
+      : await this.pin(source, shape);
+    // Another run may have recorded its own pin first.
+    const recorded = await pins.record?.(target, pin) ?? pin;
+    return recorded.sha256 === pin.sha256 ? path : await this.fetch(target, pins);
+
+    function addHint(error: unknown): never {
+      if (!(error instanceof IntegrityError)) throw error;
+      throw new HyveError(error.message, {
+        ...error.problem,
+        hint: `Nothing of it was run. If you trust the change, ${pins.howToUpdate(target)}`,
+      });
+    }
+  }
+
   /** Resolves the version and downloads it. A digest is never taken from the cache. */
-  async pin(source: GitSource, shape: Shape): Promise<Required<Fetched>> {
+  async pin(source: GitSource, shape: Shape): Promise<Required<Pin> & { path: string }> {
     const { ref, commit: id } = await this.#resolve(source);
     await using scratch = await this.#cache.scratch();
     const { commit, directory } = await download(source, id, scratch.path, this.options);
@@ -64,7 +72,7 @@ export class Remotes {
   }
 
   /** The path of pinned content. Its digest is checked at every call. */
-  async pinned(source: GitSource, shape: Shape, pin: Pin): Promise<string> {
+  async #pinned(source: GitSource, shape: Shape, pin: Pin): Promise<string> {
     const key = JSON.stringify([formatSource(source), shape, pin]);
     const work = async (): Promise<string> =>
       await this.verifiedCopy(source, pin) ?? await this.#copyFromCheckout(source, shape, pin) ??

@@ -8,21 +8,30 @@ import { formatSource, isLocal, parseGitSource, refuseLocal } from "./address.ts
 import type { Locking } from "./locking.ts";
 import { pluginEntry, remotePluginEntry } from "./plugin_entry.ts";
 import type { RemoteOptions, Remotes } from "./remote.ts";
-import { moduleTarget, pluginTarget, type WorkflowSource, workflowTarget } from "./targets.ts";
+import {
+  moduleTarget,
+  type PinStore,
+  pluginTarget,
+  type Target,
+  type WorkflowSource,
+  workflowTarget,
+} from "./targets.ts";
 
 export interface SourceOptions extends RemoteOptions {
   /** The repository. Without one, as in cluster mode, local paths are refused. */
   root: string | undefined;
 }
 
-/** Turns source strings into files, for one run: what a version means is looked up once. */
+/**
+ * Turns source strings into files, for one run: what a version means is looked up once. A remote
+ * module, workflow or plugin is verified against its pin in `pins`, which by default is hyve.lock.
+ */
 export interface Sources {
-  /** A module's directory. A remote one must be locked, and is verified. */
-  module(driver: DriverReference): Promise<string>;
-  /** A remote one must be locked, and is verified. */
-  workflow(entry: WorkflowSource): Promise<SourceFile>;
-  /** The path of a plugin's entry file. A remote one must be locked, and is verified. */
-  plugin(name: string): Promise<string>;
+  /** A module's directory. */
+  module(driver: DriverReference, pins?: PinStore): Promise<string>;
+  workflow(entry: WorkflowSource, pins?: PinStore): Promise<SourceFile>;
+  /** The path of a plugin's entry file. */
+  plugin(name: string, pins?: PinStore): Promise<string>;
   /** Never locked. With no version, a remote one follows the default branch. */
   file(source: string): Promise<SourceFile>;
   directory(source: string): Promise<string>;
@@ -39,6 +48,8 @@ export function createSources(options: SourceOptions): Sources {
     const { Locking } = await import("./locking.ts");
     return new Locking({ ...options, root: root("hyve.lock") }, await remotes());
   };
+  const fetch = async (target: Target, pins?: PinStore): Promise<string> =>
+    await (await remotes()).fetch(target, pins ?? await locking());
   const localFile = (source: string, path = ""): Promise<SourceFile> => {
     const file = join(resolve(root(source), source), path);
     const inside = relative(root(source), file);
@@ -47,20 +58,20 @@ export function createSources(options: SourceOptions): Sources {
 
   return {
     locking,
-    async module(driver) {
+    async module(driver, pins) {
       const target = moduleTarget(driver);
-      if (target) return await (await locking()).verify(target);
+      if (target) return await fetch(target, pins);
       return await localDirectory(root(driver.source), driver.source, "module");
     },
-    async workflow(entry) {
+    async workflow(entry, pins) {
       const target = workflowTarget(entry);
       if (!target) return await localFile(entry.source, entry.path);
-      return await read(await (await locking()).verify(target), formatSource(target.source));
+      return await read(await fetch(target, pins), formatSource(target.source));
     },
-    async plugin(name) {
+    async plugin(name, pins) {
       const target = pluginTarget(name);
       if (!target) return await pluginEntry(resolve(root(name), name));
-      return await remotePluginEntry(await (await locking()).verify(target), target.source);
+      return await remotePluginEntry(await fetch(target, pins), target.source);
     },
     async file(source) {
       if (isLocal(source)) return await localFile(source);

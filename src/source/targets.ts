@@ -5,13 +5,34 @@ import { formatSource, type GitSource, isLocal, parseGitSource, shellWord } from
 /** The maps of hyve.lock that Hyve uses. */
 export type Section = "modules" | "workflows" | "plugins";
 
-/** Something that must be in hyve.lock before it runs. */
+/** A git source that must be pinned before it runs. */
 export interface Target {
   section: Section;
   /** Its key in that map. */
   key: string;
   source: GitSource;
 }
+
+/** What is recorded of a source, to get the same content again. */
+export interface Pin {
+  /** A URL that names the tag, branch or commit. */
+  resolved?: string;
+  commit?: string;
+  sha256: string;
+}
+
+/** Where pins are kept: hyve.lock, or in cluster mode the status of an object. */
+export interface PinStore {
+  /** `undefined` lets the target be fetched as it is now. */
+  find(target: Target): Promise<Pin | undefined>;
+  /** Called before anything of the target runs. Keeps an earlier pin, and gives the one it holds. */
+  record?(target: Target, pin: Pin): Promise<Pin | undefined>;
+  /** Ends the sentence "If you trust the change, ". */
+  howToUpdate(target: Target): string;
+}
+
+/** For looking at a source as it is now, without running it. */
+export const NO_PINS: PinStore = { find: () => Promise.resolve(undefined), howToUpdate: () => "" };
 
 export interface WorkflowSource {
   source: string;
@@ -42,6 +63,11 @@ export function pluginTarget(name: string): Target | undefined {
   const source = parseGitSource(name);
   const key = formatSource({ ...source, version: source.version ?? "latest" });
   return { section: "plugins", key, source };
+}
+
+/** The target of a key of hyve.lock. */
+export function lockedTarget(section: Section, key: string): Target {
+  return { section, key, source: parseGitSource(key) };
 }
 
 /** What the digest covers. For a plugin's file it is the directory, which holds its imports. */

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { sha256 } from "../../src/model/hash.ts";
-import { fetchModule, moduleTarget } from "../../src/source/locking.ts";
+import { createSources } from "../../src/source/sources.ts";
+import { moduleTarget, type Pin, type PinStore } from "../../src/source/targets.ts";
 import { type Sandbox, sandbox } from "../support/mod.ts";
 import { gitConfig, gitRepository, sourcesOf } from "./git_host.ts";
 
@@ -226,19 +227,27 @@ Deno.test("without a lock file, a module is pinned by its caller, and a local on
   await repository.commit(TREE, "v1.0.0");
   // This protocol hands out no single commit, so the whole history is fetched.
   await gitConfig(box, `${await box.read(join(box.home, ".gitconfig"))}[protocol]\nversion = 0`);
-  const options = (cache: string) => ({
-    cacheDirectory: join(box.root, cache),
-    variables: JSON.parse(JSON.stringify(box.env)),
-    timeoutMs: 120_000,
-    signal: new AbortController().signal,
-  });
-  const { path: _, ...pin } = await fetchModule(options("first"), { source });
-  assert.equal(pin.sha256, TREE_DIGEST);
+  let pin: Pin | undefined;
+  const pins: PinStore = {
+    find: () => Promise.resolve(pin),
+    record: (_target, fetched) => Promise.resolve(pin ??= fetched),
+    howToUpdate: () => "drop the pin",
+  };
+  const sources = (cache: string) =>
+    createSources({
+      root: undefined,
+      cacheDirectory: join(box.root, cache),
+      variables: JSON.parse(JSON.stringify(box.env)),
+      timeoutMs: 120_000,
+      signal: new AbortController().signal,
+    });
+  await sources("first").module({ source }, pins);
+  assert.equal(pin?.sha256, TREE_DIGEST);
 
   await repository.commit({ "a.sh": "newer\n" }, "v1.1.0");
-  const again = await fetchModule(options("second"), { source }, pin);
-  assert.equal(await box.read(join(again.path, "a.sh")), "x\n");
+  const again = await sources("second").module({ source }, pins);
+  assert.equal(await box.read(join(again, "a.sh")), "x\n");
   await repository.commit({}, "v1.0.0");
-  await assert.rejects(fetchModule(options("third"), { source }, pin), /Integrity error/);
-  await assert.rejects(fetchModule(options("first"), { source: box.repo }), /not a git source/);
+  await assert.rejects(sources("third").module({ source }, pins), /Integrity error/);
+  await assert.rejects(sources("first").module({ source: box.repo }, pins), /not a git source/);
 });

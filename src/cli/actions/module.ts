@@ -3,20 +3,14 @@ import type { DriverReference } from "../../model/cluster.ts";
 import { HyveError, problemsOf } from "../../model/errors.ts";
 import { checkModule, type InspectedModule, inspectModule } from "../../repo/modules/inspection.ts";
 import { initModule } from "../../repo/authoring/module_starter.ts";
-import {
-  findModuleUses,
-  listModules,
-  lockedModules,
-  lockedVersion,
-  lockedVersions,
-  usersOf,
-} from "../../repo/modules/modules.ts";
+import { findModuleUses, listModules, lockedVersion, usersOf } from "../../repo/modules/modules.ts";
 import type { Repository } from "../../repo/repository.ts";
 import { isDirectory } from "../../repo/root.ts";
-import { isLocal, selects } from "../../source/address.ts";
-import { moduleTarget } from "../../source/locking.ts";
+import { isLocal } from "../../source/address.ts";
+import { moduleTarget } from "../../source/targets.ts";
 import { type Cli, table } from "../cli.ts";
-import { lockEach, repositoryOrHere } from "./locking.ts";
+import { lockEach, lockSources } from "./locking.ts";
+import { repositoryOrHere } from "./repository_or_here.ts";
 
 /** Locking must work while a plugin is broken, or is itself not locked. */
 const WITHOUT_PLUGINS = { skipPlugins: true };
@@ -40,28 +34,11 @@ export async function add(cli: Cli, driver: DriverReference): Promise<void> {
   });
 }
 
-export async function install(cli: Cli): Promise<void> {
-  const repository = await cli.repository(WITHOUT_PLUGINS);
-  const { uses, problems } = await findModuleUses(repository);
-  for (const problem of problems) repository.reporter.emit({ type: "error", ...problem });
-  if (problems.length > 0) cli.exitCode = 1;
-  const used = uses.flatMap(({ target }) => target ?? []);
-  await lockEach(cli, repository, "install", [...used, ...await lockedModules(repository)]);
-}
-
 export async function update(cli: Cli, source?: string, version?: string): Promise<void> {
-  const repository = await cli.repository(WITHOUT_PLUGINS);
-  if (source === undefined) {
-    await lockEach(cli, repository, "update", await lockedModules(repository));
-    return;
-  }
+  if (source === undefined) return await lockSources(cli, "modules", "update");
   const typed = moduleTarget({ source, version });
-  if (!typed) return await needsNoLock(cli, repository, { source });
-  const locked = await lockedVersions(repository, typed);
-  const used = (await findModuleUses(repository)).uses
-    .flatMap(({ target }) => target && selects(typed.source, target.source) ? [target] : []);
-  const known = [...locked, ...used];
-  await lockEach(cli, repository, "update", known.length > 0 ? known : [typed]);
+  if (!typed) return await needsNoLock(cli, await cli.repository(WITHOUT_PLUGINS), { source });
+  await lockSources(cli, "modules", "update", [typed.source.version ? typed.key : source]);
 }
 
 export async function remove(cli: Cli, driver: DriverReference): Promise<void> {

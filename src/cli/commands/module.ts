@@ -7,6 +7,7 @@ const VERSION = "latest, a constraint such as ^1.2, or a tag, branch or commit";
 const EXAMPLE = "github.com/acme/modules//k3s";
 
 const actions = () => import("../actions/module.ts");
+const locking = () => import("../actions/locking.ts");
 
 export function register(program: Command, cli: Cli): void {
   const group = program.command("module")
@@ -37,7 +38,7 @@ export function register(program: Command, cli: Cli): void {
         "verify those that are. No locked version changes.",
     )
     .addHelpText("after", examples("hyve module install"))
-    .action(async () => (await actions()).install(cli));
+    .action(async () => (await locking()).lockSources(cli, "modules", "install"));
 
   group.command("update")
     .description("resolve a module's version again, and lock what it now gives")

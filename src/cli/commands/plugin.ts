@@ -1,7 +1,8 @@
 import type { Command } from "@commander-js/extra-typings";
-import { HyveError } from "../../model/errors.ts";
 import { type Cli, examples, table } from "../cli.ts";
-import { lockEach, repositoryOrHere } from "../actions/locking.ts";
+import { repositoryOrHere } from "../actions/repository_or_here.ts";
+
+const locking = () => import("../actions/locking.ts");
 
 export function register(program: Command, cli: Cli): void {
   const group = program.command("plugin")
@@ -23,13 +24,15 @@ export function register(program: Command, cli: Cli): void {
   group.command("install")
     .description("lock the git plugins of hyve.yaml that are new, and fetch and verify the rest")
     .addHelpText("after", examples("hyve plugin install"))
-    .action(() => lock(cli, "install"));
+    .action(async () => (await locking()).lockSources(cli, "plugins", "install"));
 
   group.command("update")
     .description("resolve the versions of git plugins again, and lock what they now give")
     .argument("[source]", "as in hyve.yaml, with or without its version (default: all)")
     .addHelpText("after", examples("hyve plugin update github.com/acme/plugins//dns.ts"))
-    .action((source) => lock(cli, "update", source));
+    .action(async (source) =>
+      (await locking()).lockSources(cli, "plugins", "update", source === undefined ? [] : [source])
+    );
 }
 
 async function list(cli: Cli): Promise<void> {
@@ -60,19 +63,4 @@ async function init(cli: Cli, name: string): Promise<void> {
     `    ${plugin.key}: {message: Hello}`,
   ];
   cli.print(plugin, lines.join("\n"));
-}
-
-async function lock(cli: Cli, action: "install" | "update", source?: string): Promise<void> {
-  const { parseGitSource, selects } = await import("../../source/address.ts");
-  const { pluginTarget } = await import("../../source/targets.ts");
-  const repository = await cli.repository({ skipPlugins: true });
-  const all = repository.config.plugins.flatMap((name) => pluginTarget(name) ?? []);
-  const typed = source === undefined ? undefined : parseGitSource(source);
-  const targets = all.filter((target) => !typed || selects(typed, target.source));
-  if (source !== undefined && targets.length === 0) {
-    throw new HyveError(`${source} is not one of the git plugins in hyve.yaml`, {
-      hint: all.length > 0 ? `They are ${all.map(({ key }) => key).join(", ")}.` : undefined,
-    });
-  }
-  await lockEach(cli, repository, action, targets);
 }

@@ -2,7 +2,7 @@ import type { Command } from "@commander-js/extra-typings";
 import { type Cli, collectPair, examples } from "../cli.ts";
 
 const local = () => import("../actions/workflow.ts");
-const remote = () => import("../actions/workflow_lock.ts");
+const locking = () => import("../actions/locking.ts");
 const REMOTE = "github.com/acme/ops//backup.yaml@v1";
 
 export function register(program: Command, cli: Cli): void {
@@ -59,16 +59,16 @@ export function register(program: Command, cli: Cli): void {
     .description("lock remote workflows in hyve.lock, and fetch them")
     .argument("[sources...]", "files or directories in git (default: every remote hook)")
     .addHelpText("after", examples("hyve workflow install", `hyve workflow install ${REMOTE}`))
-    .action(async (sources) => (await remote()).lock(cli, "install", sources));
+    .action(async (sources) => (await locking()).lockSources(cli, "workflows", "install", sources));
 
   workflow.command("update")
     .description("resolve remote workflows afresh, and lock what they now are")
     .argument("[sources...]", "sources or locked names (default: all)")
     .addHelpText("after", examples(`hyve workflow update ${REMOTE}`))
-    .action(async (sources) => (await remote()).lock(cli, "update", sources));
+    .action(async (sources) => (await locking()).lockSources(cli, "workflows", "update", sources));
 
   workflow.command("verify")
     .description("check that every remote workflow is locked and matches its digest")
     .addHelpText("after", examples("hyve workflow verify"))
-    .action(async () => (await remote()).verify(cli));
+    .action(async () => (await locking()).verifyWorkflows(cli));
 }

@@ -22,7 +22,7 @@ import { readTemplateFiles, type Template } from "../../repo/templates.ts";
 import { loadWorkflow, workflowFiles } from "../../repo/workflows.ts";
 import { yamlFiles } from "../../repo/yaml_files.ts";
 import { isLocal } from "../../source/address.ts";
-import { moduleTarget, type Target, workflowTarget } from "../../source/locking.ts";
+import { moduleTarget, type Target, workflowTarget } from "../../source/targets.ts";
 import { type HyveKind, isObjectName } from "../objects/names.ts";
 import type { Status } from "../objects/schemas.ts";
 import { localOnly } from "./local_only.ts";
@@ -225,7 +225,7 @@ class Conversion {
     const targets = [driver && moduleTarget(driver), ...remote.map(workflowTarget)];
     const locking = await this.repository.sources.locking();
     const pins = targets.filter((target): target is Target => !!target).map(async (target) => {
-      const { resolved, commit, sha256 } = await locking.require(target);
+      const { resolved, commit, sha256 } = await locking.find(target);
       return [target.key, { resolved, commit, sha256 }] as const;
     });
     return pins.length > 0 ? Object.fromEntries(await Promise.all(pins)) : undefined;

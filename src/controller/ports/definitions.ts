@@ -15,22 +15,14 @@ import { type Workflow, workflowSchema } from "../../model/workflow.ts";
 import type { SourceFile } from "../../plugin/mod.ts";
 import type { Definitions, DefinitionSet } from "../../reconcile/ports.ts";
 import { isLocal } from "../../source/address.ts";
-import {
-  type Fetched,
-  fetchModule,
-  fetchWorkflow,
-  moduleTarget,
-  type Pin,
-  type RemoteOptions,
-  type Target,
-  workflowTarget,
-} from "../../source/locking.ts";
+import type { RemoteOptions } from "../../source/remote.ts";
 import { createSources, type Sources } from "../../source/sources.ts";
+import type { PinStore } from "../../source/targets.ts";
 import { type Catalog, localPathRefusal } from "./catalog.ts";
 import { LiveObject, unlessGone } from "../objects/live_object.ts";
 import { withoutFinalizer } from "../objects/metadata.ts";
 import { candidates, pathOf } from "../objects/names.ts";
-import { fetchPinned } from "./pins.ts";
+import { statusPins } from "./pins.ts";
 import { asDocument, type CustomObject } from "../objects/schemas.ts";
 import { confineDirectory } from "../tenancy/source_guard.ts";
 
@@ -65,20 +57,15 @@ export class ObjectDefinitions implements Definitions {
   }
 
   async module(driver: DriverReference, cluster: Cluster): Promise<string> {
-    const target = moduleTarget(driver);
-    if (!target) return await this.#sourcesFor(driver.source).module(driver);
-    const { remote } = this.options;
-    return (await this.#pinned(cluster, target, (pin) => fetchModule(remote, driver, pin))).path;
+    return await this.#sourcesFor(driver.source).module(driver, this.#pinsOf(cluster));
   }
 
   async workflow(entry: HookEntry, cluster: Cluster): Promise<Workflow> {
     if ("name" in entry) {
       return (await this.#named("Workflow", entry.name, cluster, workflowSchema));
     }
-    const target = workflowTarget(entry);
-    const { text, origin } = target
-      ? await this.#pinned(cluster, target, (pin) => fetchWorkflow(this.options.remote, entry, pin))
-      : await this.#sourcesFor(entry.source).workflow(entry);
+    const pins = this.#pinsOf(cluster);
+    const { text, origin } = await this.#sourcesFor(entry.source).workflow(entry, pins);
     return parseDocument(text, origin, workflowSchema, this.options.warn);
   }
 
@@ -129,15 +116,11 @@ export class ObjectDefinitions implements Definitions {
   }
 
   /** A cycle also runs the status and auth of the clusters that it needs, under their own pins. */
-  #pinned<T extends Fetched>(
-    { name }: Cluster,
-    { key }: Target,
-    fetch: (pin?: Pin) => Promise<T>,
-  ): Promise<T> {
+  #pinsOf({ name }: Cluster): PinStore {
     const { client, own, catalog: { objects }, remote, sharesPins } = this.options;
     const isOwn = name === own.object.metadata.name;
     const holder = isOwn ? own : new LiveObject(client, objects.get(name)!, remote.signal);
-    return fetchPinned(holder, key, fetch, isOwn && !sharesPins ? [] : objects.values());
+    return statusPins(holder, isOwn && !sharesPins ? [] : [...objects.values()]);
   }
 
   async #named<T>(

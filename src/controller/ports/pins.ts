@@ -1,7 +1,5 @@
 // In place of hyve.lock: a remote source's first digest is kept in the status of what uses it.
-import { HyveError } from "../../model/errors.ts";
-import type { Fetched, Pin } from "../../source/locking.ts";
-import { IntegrityError } from "../../source/remote.ts";
+import type { Pin, PinStore, Target } from "../../source/targets.ts";
 import type { LiveObject } from "../objects/live_object.ts";
 import { isAnnotated, withoutAnnotations } from "../objects/metadata.ts";
 import { keyOf } from "../objects/names.ts";
@@ -9,29 +7,23 @@ import type { CustomObject } from "../objects/schemas.ts";
 
 const UPDATE = "hyve.io/update-sources";
 
-/** Records the digest before anything of the source runs. A neighbour's counts as the first. */
-export async function fetchPinned<T extends Fetched>(
-  holder: LiveObject,
-  key: string,
-  fetch: (pin?: Pin) => Promise<T>,
-  neighbours: Iterable<CustomObject> = [],
-): Promise<T> {
-  const pinOf = ({ status }: CustomObject): Pin | undefined => status?.locked?.[key];
-  const pin = pinOf(holder.object) ?? [...neighbours].map(pinOf).find(Boolean);
-  const fetched = await fetch(pin).catch((error: unknown) => {
-    if (!(error instanceof IntegrityError)) throw error;
-    throw new HyveError(error.message, {
-      hint: `Nothing of it was run. If you trust the change, set the annotation ${UPDATE}=true ` +
-        `on ${holder.object.kind} ${keyOf(holder.object)}.`,
-    });
-  });
-  const { resolved, commit, sha256 } = fetched;
-  await holder.editStatus((status) => ({
-    ...status,
-    locked: { [key]: { resolved, commit, sha256 }, ...status.locked },
-  }));
-  // Another cycle may have recorded its own first.
-  return pinOf(holder.object)?.sha256 === sha256 ? fetched : await fetchPinned(holder, key, fetch);
+/** The pins in `holder`'s status. For a source that is new to it, a neighbour's pin counts. */
+export function statusPins(holder: LiveObject, neighbours: readonly CustomObject[] = []): PinStore {
+  const pinOf = ({ status }: CustomObject, { key }: Target): Pin | undefined =>
+    status?.locked?.[key];
+  return {
+    find: (target) =>
+      Promise.resolve([holder.object, ...neighbours].map((it) => pinOf(it, target)).find(Boolean)),
+    async record(target, { resolved, commit, sha256 }) {
+      await holder.editStatus((status) => ({
+        ...status,
+        locked: { [target.key]: { resolved, commit, sha256 }, ...status.locked },
+      }));
+      return pinOf(holder.object, target);
+    },
+    howToUpdate: () =>
+      `set the annotation ${UPDATE}=true on ${holder.object.kind} ${keyOf(holder.object)}.`,
+  };
 }
 
 export function wantsUpdate(object: CustomObject): boolean {

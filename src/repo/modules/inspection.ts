@@ -6,7 +6,7 @@ import { type ModuleManifest, moduleSchema } from "../../model/module.ts";
 import { checkOperations, type ModuleReport, OPERATIONS } from "../../module/check.ts";
 import { ModuleFiles, type Prepared } from "../../module/module_files.ts";
 import type { Operation } from "../../plugin/mod.ts";
-import { fetchModule, moduleTarget } from "../../source/locking.ts";
+import { moduleTarget, NO_PINS } from "../../source/targets.ts";
 import { runProcess } from "../../system/process.ts";
 import { findProgram } from "../../system/programs.ts";
 import { lockedVersion } from "./modules.ts";
@@ -93,16 +93,14 @@ async function locateModule(
   repository: Repository,
   driver: DriverReference,
 ): Promise<{ source: string; directory: string }> {
-  const { sources, home, variables, config, signal } = repository;
+  const { sources } = repository;
   const typed = moduleTarget(driver);
   if (!typed) return { source: driver.source, directory: await sources.module(driver) };
   const locked = await lockedVersion(repository, typed);
   if (locked) {
     return { source: locked.key, directory: await sources.module({ source: locked.key }) };
   }
-  const cacheDirectory = join(home, "cache");
-  const options = { cacheDirectory, variables, timeoutMs: config.timeouts.git, signal };
-  return { source: typed.key, directory: (await fetchModule(options, driver)).path };
+  return { source: typed.key, directory: await sources.module(driver, NO_PINS) };
 }
 
 function inspectPlugin({ registry }: Repository, source: string): InspectedModule {

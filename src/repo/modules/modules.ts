@@ -3,7 +3,8 @@ import { join, normalize } from "node:path";
 import type { DriverReference } from "../../model/cluster.ts";
 import { HyveError, type Problem, problemsOf } from "../../model/errors.ts";
 import { isLocal, selects } from "../../source/address.ts";
-import { type Locked, lockedTarget, moduleTarget, type Target } from "../../source/locking.ts";
+import type { Locked } from "../../source/locking.ts";
+import { lockedTarget, moduleTarget, type Target } from "../../source/targets.ts";
 import { exists, ifExists } from "../../system/files.ts";
 import { readClusterFiles } from "../named_files.ts";
 import type { Repository } from "../repository.ts";
@@ -52,17 +53,14 @@ export async function lockedModules({ sources }: Repository): Promise<Target[]> 
   return entries.map(({ key }) => lockedTarget("modules", key));
 }
 
-/** The locked versions that a typed source covers: all of them, unless it names one. */
-export async function lockedVersions(repository: Repository, typed: Target): Promise<Target[]> {
-  return (await lockedModules(repository)).filter(({ source }) => selects(typed.source, source));
-}
-
 /** The one locked version that a typed source means, if there is any. */
 export async function lockedVersion(
   repository: Repository,
   typed: Target,
 ): Promise<Target | undefined> {
-  const versions = await lockedVersions(repository, typed);
+  const versions = (await lockedModules(repository)).filter(({ source }) =>
+    selects(typed.source, source)
+  );
   const exact = versions.find(({ key }) => key === typed.key && typed.source.version);
   if (exact || versions.length < 2) return exact ?? versions[0];
   throw new HyveError(`${typed.source.repository} is locked at ${versions.length} versions`, {

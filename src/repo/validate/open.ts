@@ -6,7 +6,7 @@ import { configSchema } from "../../model/config_schema.ts";
 import { HyveError } from "../../model/errors.ts";
 import { loadPlugins } from "../../plugin/loader.ts";
 import type { Reporter } from "../../report/events.ts";
-import { pluginTarget } from "../../source/locking.ts";
+import { pluginTarget } from "../../source/targets.ts";
 import { CONFIG_FILE, loadVariables } from "../config.ts";
 import { type OpenOptions, openRepository, type Repository } from "../repository.ts";
 import { findRoot } from "../root.ts";

@@ -7,7 +7,7 @@ import type { ModuleManifest } from "../../model/module.ts";
 import { isName } from "../../model/names.ts";
 import { checkOperations } from "../../module/check.ts";
 import { ModuleFiles } from "../../module/module_files.ts";
-import { moduleTarget, workflowTarget } from "../../source/locking.ts";
+import { moduleTarget, workflowTarget } from "../../source/targets.ts";
 import type { Repository } from "../repository.ts";
 import { loadWorkflow } from "../workflows.ts";
 import type { Findings } from "./findings.ts";
