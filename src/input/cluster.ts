@@ -73,7 +73,7 @@ export function sharedFields(spec: SharedSpec): SharedFields {
   };
 }
 
-/** Stops at a file that is something else altogether, whose every key would be a complaint. */
+/** Stops at a file that is something else altogether, whose every key would be a fieldError. */
 export function checkKind(document: Document, kinds: [string, ...string[]]): void {
   const kind = document.text(["kind"]);
   if (!document.root) {

@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { InputError, type Location, type Problem } from "../model/errors.ts";
 import { conform, type Findings, pairsOf, type Path } from "./conform.ts";
-import { complaints, wordIssue } from "./issues.ts";
+import { fieldErrors, wordIssue } from "./issues.ts";
 import { editDistance } from "./nearest.ts";
 import { SourceText } from "./source_text.ts";
 import { readText } from "./text.ts";
@@ -9,7 +9,7 @@ import { isNull, type Node, type Pair, parseTrees } from "./tree.ts";
 
 export type Warn = (problem: Problem) => void;
 
-interface Placed {
+interface Located {
   offset: number;
   problem: Problem;
 }
@@ -41,8 +41,8 @@ export class Document {
   /** Absent when the file is empty. */
   readonly root: Node | undefined;
   readonly #source: SourceText;
-  readonly #errors = new Map<string, Placed>();
-  readonly #warnings = new Map<string, Placed>();
+  readonly #errors = new Map<string, Located>();
+  readonly #warnings = new Map<string, Located>();
   readonly #findings: Findings;
   #located = true;
 
@@ -82,7 +82,9 @@ export class Document {
     // Compiling a parser costs more than it saves on a schema that is used a few times.
     const result = schema.safeParse(input, { error: wordIssue, reportInput: true, jitless: true });
     for (const issue of result.error?.issues.slice(0, MOST_PROBLEMS) ?? []) {
-      for (const found of complaints(issue, path)) this.fail(found.path, found.message, found.hint);
+      for (const found of fieldErrors(issue, path)) {
+        this.fail(found.path, found.message, found.hint);
+      }
     }
     return result.data;
   }
@@ -170,7 +172,7 @@ export class Document {
     return node?.type === "map" ? pairsOf(node, this.#findings) : new Map();
   }
 
-  #record(list: Map<string, Placed>, offset: number, message: string, hint?: string): void {
+  #record(list: Map<string, Located>, offset: number, message: string, hint?: string): void {
     if (list.size >= MOST_PROBLEMS) return;
     const problem = this.#located
       ? this.#source.error(offset, message, hint).problem
@@ -179,6 +181,6 @@ export class Document {
   }
 }
 
-function inOrder(found: Placed[]): Problem[] {
+function inOrder(found: Located[]): Problem[] {
   return found.toSorted((a, b) => a.offset - b.offset).map(({ problem }) => problem);
 }

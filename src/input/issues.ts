@@ -5,7 +5,7 @@ import { nearest } from "./nearest.ts";
 
 type Issue = z.core.$ZodIssue;
 
-export interface Complaint {
+export interface FieldError {
   path: Path;
   message: string;
   hint?: string;
@@ -38,16 +38,16 @@ export const wordIssue: z.core.$ZodErrorMap = (issue) => {
 };
 
 /** What zod found, as sentences that name the field. */
-export function complaints(issue: Issue, base: Path): Complaint[] {
+export function fieldErrors(issue: Issue, base: Path): FieldError[] {
   const path = [...base, ...issue.path];
   if (issue.code === "invalid_key") {
-    return issue.issues.flatMap((inner) => complaints(inner, path));
+    return issue.issues.flatMap((inner) => fieldErrors(inner, path));
   }
   let { message } = issue;
   if (issue.code === "invalid_union" && message === "Invalid input") {
     const [closest] = issue.errors.filter((issues) => !issues.some(isWrongType))
       .toSorted((a, b) => a.length - b.length);
-    if (closest) return closest.flatMap((inner) => complaints(inner, path));
+    if (closest) return closest.flatMap((inner) => fieldErrors(inner, path));
     const wanted = issue.errors.flat().filter(isWrongType).map(({ expected }) => NOUNS[expected]);
     const nouns = [...new Set(wanted)].filter(Boolean).join(" or ");
     message = `expected ${nouns || "something else"}, found ${nounFor(issue.input)}`;

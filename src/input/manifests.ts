@@ -23,15 +23,18 @@ export function parseObjects(text: string, origin: string): KubeObject[] {
     if (isList(value)) {
       const written = child(node, "items");
       for (const [index, item] of (value.items ?? []).entries()) {
-        collect(typedLike(value, item), (written?.type === "list" && written.items[index]) || node);
+        collect(
+          withListType(value, item),
+          (written?.type === "list" && written.items[index]) || node,
+        );
       }
       return;
     }
-    const fault = faultOf(value);
-    if (!fault) objects.push(value as KubeObject);
+    const violation = findViolation(value);
+    if (!violation) objects.push(value as KubeObject);
     else if (problems.length < MOST_PROBLEMS) {
-      const { start } = fault.path.reduce((parent, key) => child(parent, key) ?? parent, node);
-      problems.push(source.error(start, fault.message, fault.hint).problem);
+      const { start } = violation.path.reduce((parent, key) => child(parent, key) ?? parent, node);
+      problems.push(source.error(start, violation.message, violation.hint).problem);
     }
   };
 
@@ -53,18 +56,18 @@ function isList(value: unknown): value is ObjectList {
 }
 
 /** The items of a `ConfigMapList` may leave out what they are. */
-function typedLike({ apiVersion, kind }: ObjectList, item: unknown): unknown {
+function withListType({ apiVersion, kind }: ObjectList, item: unknown): unknown {
   if (!isRecord(item) || item.kind || item.apiVersion) return item;
   return { apiVersion, kind: kind.slice(0, -"List".length), ...item };
 }
 
-interface Fault {
+interface Violation {
   path: string[];
   message: string;
   hint?: string;
 }
 
-function faultOf(value: unknown): Fault | undefined {
+function findViolation(value: unknown): Violation | undefined {
   if (!isRecord(value)) {
     return {
       path: [],
@@ -73,14 +76,15 @@ function faultOf(value: unknown): Fault | undefined {
     };
   }
   const metadata = isRecord(value.metadata) ? value.metadata : {};
-  return textFault(value.apiVersion, ["apiVersion"]) ?? textFault(value.kind, ["kind"]) ??
-    textFault(metadata.name, ["metadata", "name"]) ??
+  return findTextViolation(value.apiVersion, ["apiVersion"]) ??
+    findTextViolation(value.kind, ["kind"]) ??
+    findTextViolation(metadata.name, ["metadata", "name"]) ??
     (typeof (metadata.namespace ?? "") === "string"
       ? undefined
-      : textFault(metadata.namespace, ["metadata", "namespace"]));
+      : findTextViolation(metadata.namespace, ["metadata", "namespace"]));
 }
 
-function textFault(value: unknown, path: string[]): Fault | undefined {
+function findTextViolation(value: unknown, path: string[]): Violation | undefined {
   if (typeof value === "string" && value !== "") return undefined;
   if ((value ?? "") === "") return { path, message: `The object has no ${path.join(".")}` };
   return { path, message: `The object's ${path.join(".")} is not a string`, hint: "Quote it." };

@@ -1,12 +1,8 @@
 import { Buffer } from "node:buffer";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { HyveError } from "../model/errors.ts";
 import { ifExists, systemReason } from "../system/files.ts";
 import { LIMITS, SIZE_LIMIT_TEXT } from "./limits.ts";
-
-export interface Encoding {
-  charset: "utf-8" | "utf-16le" | "utf-16be";
-  byteOrderMark: boolean;
-}
 
 /** A file's text without its byte order mark. Line ends are left as they are. */
 export async function readText(path: string, origin: string = path): Promise<string> {
@@ -45,34 +41,37 @@ export function checkSize(size: number, origin: string): void {
   });
 }
 
-export function decodeText(bytes: Uint8Array, origin: string): string {
-  const { charset } = detectEncoding(bytes);
-  try {
-    return new TextDecoder(charset, { fatal: true }).decode(bytes);
-  } catch {
-    const text = new TextDecoder(charset).decode(bytes);
-    const lines = text.slice(0, text.indexOf("\ufffd")).split("\n");
-    throw new HyveError(`The text is not valid ${charset.toUpperCase()}`, {
-      location: { file: origin, line: lines.length, column: lines.at(-1)!.length + 1 },
+/** UTF-8, unless a byte order mark names UTF-16. Without `fatal`, a bad byte becomes U+FFFD. */
+export function decodeText(bytes: Uint8Array, origin: string, { fatal = true } = {}): string {
+  const encoding = getBOMEncoding(bytes) ?? "utf-8";
+  const refusal = (message: string, line = 1, column = 1): HyveError =>
+    new HyveError(message, {
+      location: { file: origin, line, column },
       hint: "Save the file as UTF-8.",
     });
+  let text: string;
+  try {
+    text = new TextDecoder(encoding, { fatal }).decode(bytes);
+  } catch {
+    const lines = new TextDecoder(encoding).decode(bytes).split("\ufffd", 1)[0]!.split("\n");
+    const message = `The text is not valid ${encoding.toUpperCase()}`;
+    throw refusal(message, lines.length, lines.at(-1)!.length + 1);
   }
+  // UTF-16 without a mark can pass for UTF-8, with a NUL beside each ASCII character.
+  if (!text.slice(0, 2).includes("\0")) return text;
+  throw refusal("The text is neither UTF-8 nor UTF-16 with a byte order mark");
 }
 
-export function detectEncoding([first, second, third]: Uint8Array): Encoding {
-  if (first === 0xff && second === 0xfe) return { charset: "utf-16le", byteOrderMark: true };
-  if (first === 0xfe && second === 0xff) return { charset: "utf-16be", byteOrderMark: true };
-  // Without a mark, UTF-16 shows in the zero byte of its first, ASCII, character.
-  if (first && second === 0) return { charset: "utf-16le", byteOrderMark: false };
-  if (first === 0 && second) return { charset: "utf-16be", byteOrderMark: false };
-  return { charset: "utf-8", byteOrderMark: first === 0xef && second === 0xbb && third === 0xbf };
+export function hasByteOrderMark(bytes: Uint8Array): boolean {
+  return getBOMEncoding(bytes) !== null;
 }
 
-export function encodeText(text: string, { charset, byteOrderMark }: Encoding): Uint8Array {
-  const marked = byteOrderMark ? `\ufeff${text}` : text;
-  if (charset === "utf-8") return Buffer.from(marked);
-  const bytes = Buffer.from(marked, "utf16le");
-  return charset === "utf-16be" ? bytes.swap16() : bytes;
+/** Encodes `text` as `original` is encoded, with its byte order mark if it has one. */
+export function encodeLike(original: Uint8Array, text: string): Uint8Array {
+  const encoding = getBOMEncoding(original);
+  if (!encoding) return Buffer.from(text);
+  const bytes = Buffer.from(`\ufeff${text}`, encoding === "utf-8" ? "utf8" : "utf16le");
+  return encoding === "utf-16be" ? bytes.swap16() : bytes;
 }
 
 /** A pipe, as some password managers make of `.env`, has no size to check beforehand. */

@@ -12,7 +12,7 @@ import { formatCount, LIMITS, SIZE_LIMIT_TEXT } from "./limits.ts";
 import type { SourceText } from "./source_text.ts";
 import { noBreakSpace, parseSections, type Section, TOO_DEEP } from "./syntax.ts";
 
-interface Placed {
+interface Located {
   /** An offset in the file. A value that is left empty has that of what comes before it. */
   start: number;
   anchored: boolean;
@@ -20,7 +20,7 @@ interface Placed {
   alias?: { start: number; end: number };
 }
 
-export interface Scalar extends Placed {
+export interface Scalar extends Located {
   type: "scalar";
   end: number;
   text: string;
@@ -29,14 +29,14 @@ export interface Scalar extends Placed {
   tag: string | undefined;
 }
 
-export interface List extends Placed {
+export interface List extends Located {
   type: "list";
   /** Written in brackets. */
   flow: boolean;
   items: Node[];
 }
 
-export interface Mapping extends Placed {
+export interface Mapping extends Located {
   type: "map";
   flow: boolean;
   /** As written: merge keys and duplicates are still here. */
@@ -53,7 +53,7 @@ export interface Pair {
 export type Node = Scalar | List | Mapping;
 
 /** What a node amounts to once its aliases are expanded. */
-interface Weight {
+interface ExpandedSize {
   values: number;
   characters: number;
   depth: number;
@@ -64,7 +64,7 @@ const UP_TO_DASH = /(?:[^#-]|#.*\r?\n)*-/y;
 
 /** The root of each document that is not empty. */
 export function* parseTrees(source: SourceText): Generator<Node> {
-  const total: Weight = { values: 0, characters: 0, depth: 0 };
+  const total: ExpandedSize = { values: 0, characters: 0, depth: 0 };
   for (const section of parseSections(source)) {
     for (const root of new Composer(source, section, total).documents()) {
       if (root.type !== "scalar" || !isNull(root)) yield root;
@@ -85,12 +85,16 @@ export function mergedMaps({ key, value }: Pair, source: SourceText): Mapping[] 
 }
 
 class Composer {
-  readonly #anchors = new Map<string, Weight & { node: Node }>();
+  readonly #anchors = new Map<string, ExpandedSize & { node: Node }>();
   #next = 0;
   #offset = 0;
 
   /** `total.depth` is the deepest level reached since the innermost open anchor began. */
-  constructor(readonly source: SourceText, readonly section: Section, readonly total: Weight) {}
+  constructor(
+    readonly source: SourceText,
+    readonly section: Section,
+    readonly total: ExpandedSize,
+  ) {}
 
   *documents(): Generator<Node> {
     while (this.#next < this.section.events.length) {
@@ -126,7 +130,7 @@ class Composer {
     if (event.type === EVENT_ID.SCALAR) return this.#scalar(event, depth);
     const start = this.#offset = this.section.inFile(event.start);
     const flow = event.style === COLLECTION_STYLE.FLOW;
-    this.#weigh(1, 0, depth + 1);
+    this.#measure(1, 0, depth + 1);
     if (event.type === EVENT_ID.SEQUENCE) {
       const items: Node[] = [];
       while (!this.#closes()) {
@@ -159,7 +163,7 @@ class Composer {
     const end = this.#offset = valueStart < 0 ? start : inFile(valueEnd + Number(quote));
     const text = getScalarValue(written, event);
     const tag = tagStart < 0 ? undefined : written.slice(tagStart, tagEnd);
-    this.#weigh(1, text.length, depth);
+    this.#measure(1, text.length, depth);
     const plain = style === SCALAR_STYLE.PLAIN;
     return { type: "scalar", start, anchored: false, end, text, plain, tag };
   }
@@ -175,7 +179,7 @@ class Composer {
       );
     }
     const end = this.#offset = this.section.inFile(anchorEnd);
-    this.#weigh(anchor.values, anchor.characters, depth + anchor.depth);
+    this.#measure(anchor.values, anchor.characters, depth + anchor.depth);
     return { ...anchor.node, anchored: false, alias: { start, end } };
   }
 
@@ -193,7 +197,7 @@ class Composer {
     return true;
   }
 
-  #weigh(values: number, characters: number, depth: number): void {
+  #measure(values: number, characters: number, depth: number): void {
     const { total } = this;
     total.values += values;
     total.characters += characters;

@@ -8,35 +8,38 @@ import { ifExists, writeAtomically } from "../system/files.ts";
 export interface Snapshot {
   entries: Entries;
   /** Differs after any write, even of the same bytes. */
-  stamp: string;
+  version: string;
 }
 
 /** What the same script gave for the same cluster before. */
-export interface Remembered {
+export interface CachedContext {
   context: string;
   server: string;
 }
 
 export async function snapshot(home: HomeKubeconfig): Promise<Snapshot> {
-  return { entries: parseKubeconfig(await home.read(), home.path), stamp: await stampOf(home) };
+  return {
+    entries: parseKubeconfig(await home.read(), home.path),
+    version: await fileVersion(home),
+  };
 }
 
-export async function stampOf(home: HomeKubeconfig): Promise<string> {
+export async function fileVersion(home: HomeKubeconfig): Promise<string> {
   const info = await Deno.stat(home.path).catch(() => undefined);
   return [info?.ino, info?.size, info?.mtime?.getTime(), info?.ctime?.getTime()].join();
 }
 
-export interface Clues {
+export interface ContextHints {
   cluster: string;
   /** Clusters whose scripts ran meanwhile. A `create` may write to the file too. */
   others?: readonly string[];
-  remembered?: Remembered;
+  cached?: CachedContext;
 }
 
 export function writtenContext(
   before: Snapshot,
   after: Snapshot,
-  { cluster, others = [], remembered }: Clues,
+  { cluster, others = [], cached }: ContextHints,
 ): string | undefined {
   const resolved = ({ entries }: Snapshot, name: string) => resolveContext(entries, name);
   const ownerOf = (name: string) => longestMentioned(name, [cluster, ...others]);
@@ -49,13 +52,13 @@ export function writtenContext(
     canonicalJson(resolved(before, name)) !== canonicalJson(resolved(after, name))
   );
   const isKnown = (name: string): boolean =>
-    name === remembered?.context && resolved(after, name)?.cluster.server === remembered.server;
+    name === cached?.context && resolved(after, name)?.cluster.server === cached.server;
   if (touched.length > 0) {
     return only(touched) ?? touched.find(isKnown) ?? only(touched.filter(ownerOf)) ??
       (others.length === 0 ? touched.find(madeCurrent) : undefined);
   }
   // Tools that find their entry up to date write the same bytes, or nothing at all.
-  if (names.some(isKnown) || after.stamp === before.stamp) return names.find(isKnown);
+  if (names.some(isKnown) || after.version === before.version) return names.find(isKnown);
   return only(names.filter((name) => isNamedFor(name, cluster)));
 }
 
@@ -75,21 +78,21 @@ function only<T>(items: T[]): T | undefined {
   return items.length === 1 ? items[0] : undefined;
 }
 
-/** One `Remembered`, in a file under `HYVE_HOME`. */
-export class ContextMemory {
+/** One `CachedContext`, in a file under `HYVE_HOME`. */
+export class ContextCache {
   readonly #path: string | undefined;
 
   constructor(hyveHome: string | undefined, key: string) {
     this.#path = hyveHome && join(hyveHome, "auth", key);
   }
 
-  async recall(): Promise<Remembered | undefined> {
+  async read(): Promise<CachedContext | undefined> {
     const text = this.#path && await ifExists(Deno.readTextFile(this.#path));
     const [context, server] = text?.split("\n") ?? [];
     return context && server ? { context, server } : undefined;
   }
 
-  async remember({ context, server }: Remembered): Promise<void> {
+  async write({ context, server }: CachedContext): Promise<void> {
     if (this.#path) await writeAtomically(this.#path, `${context}\n${server}\n`, { mode: 0o600 });
   }
 }

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { parseKubeconfig } from "../kube/kubeconfig/kubeconfig.ts";
-import { type Clues, type Snapshot, writtenContext } from "./home_auth.ts";
+import { type ContextHints, type Snapshot, writtenContext } from "./home_auth.ts";
 
 /** Each context is `name` or `name=token`, and the current one starts with `*`. */
-function file(stamp: string, ...contexts: string[]): Snapshot {
+function file(version: string, ...contexts: string[]): Snapshot {
   const parts = contexts.map((text) => text.replace("*", "").split("="));
   const config = {
     "current-context": parts[contexts.findIndex((text) => text.startsWith("*"))]?.[0],
@@ -11,13 +11,13 @@ function file(stamp: string, ...contexts: string[]): Snapshot {
     contexts: parts.map(([name]) => ({ name, context: { cluster: name, user: name } })),
     users: parts.map(([name, token]) => ({ name, user: { token } })),
   };
-  return { stamp, entries: parseKubeconfig(JSON.stringify(config), "config") };
+  return { version, entries: parseKubeconfig(JSON.stringify(config), "config") };
 }
 
-const known = { remembered: { context: "x", server: "https://x" } };
-const moved = { remembered: { context: "x", server: "https://old" } };
+const known = { cached: { context: "x", server: "https://x" } };
+const moved = { cached: { context: "x", server: "https://old" } };
 const busy = { others: ["web-dev"] };
-const CASES: [string, Snapshot, Snapshot, string | undefined, Partial<Clues>?][] = [
+const CASES: [string, Snapshot, Snapshot, string | undefined, Partial<ContextHints>?][] = [
   ["nothing is written", file("1", "*dev"), file("1", "*dev"), undefined],
   ["the file is only touched", file("1", "*mine"), file("2", "*mine"), undefined],
   ["a context is added", file("1", "*mine"), file("2", "*mine", "x"), "x"],
@@ -36,7 +36,7 @@ const CASES: [string, Snapshot, Snapshot, string | undefined, Partial<Clues>?][]
 ];
 
 Deno.test("a context of ~/.kube/config is taken only if the script wrote it", () => {
-  for (const [situation, before, after, expected, clues] of CASES) {
-    assert.equal(writtenContext(before, after, { cluster: "dev", ...clues }), expected, situation);
+  for (const [situation, before, after, expected, hints] of CASES) {
+    assert.equal(writtenContext(before, after, { cluster: "dev", ...hints }), expected, situation);
   }
 });

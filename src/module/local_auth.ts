@@ -7,26 +7,36 @@ import {
   toKubeconfig,
 } from "../kube/kubeconfig/kubeconfig.ts";
 import { HomeKubeconfig } from "../kube/kubeconfig/home.ts";
+import type { Variables } from "../model/config.ts";
 import { explain, HyveError } from "../model/errors.ts";
 import { sha256 } from "../model/hash.ts";
 import { ifExists, temporaryDirectory } from "../system/files.ts";
 import { AuthLog, maskFailure } from "./auth_log.ts";
 import { AUTH_RESULT } from "./credentials.ts";
 import type { Script, ScriptResult } from "./executor.ts";
-import { ContextMemory, snapshot, stampOf, writtenContext } from "./home_auth.ts";
-import type { Launch, LocalOptions } from "./local_executor.ts";
-import { standAlone } from "./stand_alone.ts";
+import { ContextCache, fileVersion, snapshot, writtenContext } from "./home_auth.ts";
+import { embedFiles } from "./embed_files.ts";
 
 const FILLS_KUBECONFIG = /(>|\b(cp|mv|tee)\b.*|--[\w-]+[= ])\s*"?\$\{?KUBECONFIG\b/;
+
+export interface LocalOptions {
+  root: string;
+  variables: Variables;
+  /** Hyve then leaves `~/.kube/config` as the auth script left it. */
+  dryRun: boolean;
+}
+
+/** Runs a script, with its `files` in a private `directory`, each named as its variable is. */
+export type Launch = (script: Script, directory: string) => Promise<ScriptResult>;
 
 /** Runs auth scripts on this machine, where one may write to `~/.kube/config`. */
 export class LocalAuth {
   readonly #home: HomeKubeconfig;
-  /** Scripts that were seen to fill `$KUBECONFIG`, and so need not take turns. */
-  readonly #wellBehaved = new Set<string>();
+  /** Scripts that were seen to fill `$KUBECONFIG`, and so need no lock. */
+  readonly #fillsKubeconfig = new Set<string>();
   /** When each cluster's latest script ended. */
   readonly #busyUntil = new Map<string, number>();
-  #tidyStamp: string | undefined;
+  #deduplicatedVersion: string | undefined;
 
   constructor(private readonly local: LocalOptions) {
     this.#home = new HomeKubeconfig(local.variables);
@@ -36,7 +46,10 @@ export class LocalAuth {
     const run = (): Promise<string> => this.#runOnce(script, launch);
     try {
       const mayUseHome = script.collectKubeconfig === "file-or-home";
-      return { outputs: {}, kubeconfig: await (mayUseHome ? this.#runWary(script, run) : run()) };
+      return {
+        outputs: {},
+        kubeconfig: await (mayUseHome ? this.#runWatchingHome(script, run) : run()),
+      };
     } finally {
       if (!this.local.dryRun && !script.signal.aborted) await this.#deduplicate(script);
     }
@@ -63,65 +76,66 @@ export class LocalAuth {
     const entries = parseKubeconfig(text, AUTH_RESULT);
     const name = chooseContext(entries, AUTH_RESULT);
     const access = resolveContext(entries, name)!;
-    return await portable(name, access, [directory.path, this.local.root]);
+    return await selfContained(name, access, [directory.path, this.local.root]);
   }
 
   /** Only a script that has `~/.kube/config` to itself can be known to have written to it. */
-  async #runWary(script: Script, run: () => Promise<string>): Promise<string> {
+  async #runWatchingHome(script: Script, run: () => Promise<string>): Promise<string> {
     const { body, module, signal, reporter } = script;
     const source = "text" in body
       ? body.text
       : await Deno.readTextFile(join(module?.directory ?? ".", body.file));
-    const trusted = (): boolean => this.#wellBehaved.has(source) || FILLS_KUBECONFIG.test(source);
+    const trusted = (): boolean =>
+      this.#fillsKubeconfig.has(source) || FILLS_KUBECONFIG.test(source);
     if (!trusted()) {
       using _lock = await this.#home.lock(signal, reporter.emit);
-      // Another cluster may have shown meanwhile that there is no need to take turns.
-      if (!trusted()) return await this.#runAlone(script, source, run);
+      // Another cluster may have shown meanwhile that no lock is needed.
+      if (!trusted()) return await this.#runLocked(script, source, run);
     }
-    const stamp = await stampOf(this.#home);
+    const version = await fileVersion(this.#home);
     const kubeconfig = await run();
-    if (kubeconfig || stamp === await stampOf(this.#home)) return kubeconfig;
+    if (kubeconfig || version === await fileVersion(this.#home)) return kubeconfig;
     using _lock = await this.#home.lock(signal, reporter.emit);
-    return await this.#runAlone(script, source, run);
+    return await this.#runLocked(script, source, run);
   }
 
-  async #runAlone(script: Script, source: string, run: () => Promise<string>): Promise<string> {
+  async #runLocked(script: Script, source: string, run: () => Promise<string>): Promise<string> {
     const home = this.#home;
     const start = performance.now();
     // A damaged file matters only if the script turns out to use it.
     const before = await snapshot(home).catch(() => undefined);
     const kubeconfig = await run();
     if (kubeconfig) {
-      this.#wellBehaved.add(source);
+      this.#fillsKubeconfig.add(source);
       return kubeconfig;
     }
     const after = await snapshot(home);
-    const memory = this.#memory(script, source);
+    const cache = this.#cache(script, source);
     const cluster = script.cluster?.name ?? "";
     const others = [...this.#busyUntil]
       .flatMap(([name, until]) => name !== cluster && until >= start ? [name] : []);
-    const clues = { cluster, others, remembered: await memory.recall() };
-    const name = before && writtenContext(before, after, clues);
+    const hints = { cluster, others, cached: await cache.read() };
+    const name = before && writtenContext(before, after, hints);
     if (!name) return "";
     const access = resolveContext(after.entries, name)!;
-    await memory.remember({ context: name, server: String(access.cluster.server) });
+    await cache.write({ context: name, server: String(access.cluster.server) });
     const chosen = before.entries.current;
     if (!this.local.dryRun && chosen && after.entries.context.has(chosen)) {
       const { withCurrentContext } = await import("../kube/kubeconfig/edit.ts");
       await home.update((text) => withCurrentContext(text, chosen));
     }
-    return await portable(name, access, [dirname(home.path)]);
+    return await selfContained(name, access, [dirname(home.path)]);
   }
 
-  #memory({ cluster }: Script, source: string): ContextMemory {
+  #cache({ cluster }: Script, source: string): ContextCache {
     const identity = [this.local.root, cluster?.name, cluster?.region, cluster?.params, source];
-    return new ContextMemory(this.local.variables.HYVE_HOME, sha256(JSON.stringify(identity)));
+    return new ContextCache(this.local.variables.HYVE_HOME, sha256(JSON.stringify(identity)));
   }
 
   async #deduplicate({ signal, reporter }: Script): Promise<void> {
-    const stamp = await stampOf(this.#home);
-    if (stamp === this.#tidyStamp) return;
-    this.#tidyStamp = stamp;
+    const version = await fileVersion(this.#home);
+    if (version === this.#deduplicatedVersion) return;
+    this.#deduplicatedVersion = version;
     try {
       if (!parseKubeconfig(await this.#home.read(), this.#home.path).hasDuplicates) return;
       const { withoutDuplicates } = await import("../kube/kubeconfig/edit.ts");
@@ -134,8 +148,12 @@ export class LocalAuth {
   }
 }
 
-async function portable(name: string, access: Resolved, directories: string[]): Promise<string> {
-  const cluster = await standAlone(access.cluster, directories);
-  const user = await standAlone(access.user, directories);
+async function selfContained(
+  name: string,
+  access: Resolved,
+  directories: string[],
+): Promise<string> {
+  const cluster = await embedFiles(access.cluster, directories);
+  const user = await embedFiles(access.user, directories);
   return toKubeconfig(name, { ...access, cluster, user }).text;
 }

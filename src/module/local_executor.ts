@@ -4,7 +4,7 @@ import { HyveError } from "../model/errors.ts";
 import { ifExists, temporaryDirectory } from "../system/files.ts";
 import { runProcess, streamProcess, TimedOut } from "../system/process.ts";
 import type { Executor, Script, ScriptResult } from "./executor.ts";
-import { LocalAuth } from "./local_auth.ts";
+import { type Launch, LocalAuth, type LocalOptions } from "./local_auth.ts";
 import { namedContexts } from "./named_contexts.ts";
 import { missingDeps, requireTools } from "./requirements.ts";
 import { ScriptOutput } from "./script_output.ts";
@@ -13,13 +13,6 @@ import { ScriptOutput } from "./script_output.ts";
 const AMBIENT = /^(KUBECONFIG|KUBERNETES_MASTER|HELM_KUBE\w+|HELM_NAMESPACE|HYVE_MGMT_KUBECONFIG)$/;
 /** With an empty kubeconfig in a pod, kubectl uses these. Only auth may, since it chooses. */
 const IN_CLUSTER = /^KUBERNETES_SERVICE_(HOST|PORT)$/;
-
-export interface LocalOptions {
-  root: string;
-  variables: Variables;
-  /** Hyve then leaves `~/.kube/config` as the auth script left it. */
-  dryRun: boolean;
-}
 
 /** Runs scripts on this machine, in the repository's root. */
 export function localExecutor(options: LocalOptions): Executor {
@@ -51,9 +44,6 @@ export function localExecutor(options: LocalOptions): Executor {
     },
   };
 }
-
-/** Runs a script, with its `files` in a private `directory`, each named as its variable is. */
-export type Launch = (script: Script, directory: string) => Promise<ScriptResult>;
 
 async function runIn(
   directory: string,

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Document, parseDocument, readDocument, type Warn } from "../input/document.ts";
 import { suggest } from "../input/nearest.ts";
-import { decodeText, detectEncoding, readBytes } from "../input/text.ts";
+import { decodeText, hasByteOrderMark, readBytes } from "../input/text.ts";
 import { HyveError, type Problem } from "../model/errors.ts";
 import { type ModuleManifest, moduleSchema } from "../model/module.ts";
 import type { Operation, OperationScript, Runner } from "../plugin/mod.ts";
@@ -57,9 +57,7 @@ export class ModuleFiles {
     if (!bytes) throw new HyveError(`Cannot read ${origin}: no such file`);
     const extension = name.slice(operation.length).replace(/^\.yml$/, ".yaml");
     // The shell does not care how a comment is encoded, so neither do we.
-    const saved = extension === ".yaml" || detectEncoding(bytes).charset !== "utf-8"
-      ? decodeText(bytes, origin)
-      : new TextDecoder().decode(bytes);
+    const saved = decodeText(bytes, origin, { fatal: extension === ".yaml" });
     const text = saved.replaceAll("\r\n", "\n");
     const { text: script, ...traits } = await this.#runnerFor(extension, text, origin).script({
       operation,
@@ -71,8 +69,7 @@ export class ModuleFiles {
     if (script !== undefined) return { body: { text: script }, ...traits };
     refuseMethod(method, origin);
     // The shell cannot run a file as Windows saved it, so it gets the clean text instead.
-    const { byteOrderMark, charset } = detectEncoding(bytes);
-    const clean = text === saved && !byteOrderMark && charset === "utf-8";
+    const clean = text === saved && !hasByteOrderMark(bytes);
     return { body: clean ? { file: name } : { text }, ...traits };
   }
 

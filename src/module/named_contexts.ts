@@ -3,7 +3,7 @@ import { formatYaml } from "../input/format.ts";
 import { ENTRY_KINDS, type Fields, parseKubeconfig } from "../kube/kubeconfig/kubeconfig.ts";
 import { HomeKubeconfig } from "../kube/kubeconfig/home.ts";
 import type { Variables } from "../model/config.ts";
-import { standAlone } from "./stand_alone.ts";
+import { embedFiles } from "./embed_files.ts";
 
 /**
  * The user's kubeconfig as kubectl would merge it, but with no current context: a module's
@@ -20,7 +20,7 @@ export async function namedContexts(variables: Variables, cwd: string): Promise<
       for (const [name, fields] of entries?.[kind] ?? []) {
         const list = merged[`${kind}s`] ??= [];
         if (list.some((entry) => entry.name === name)) continue;
-        list.push({ name, [kind]: await standAlone(fields, [dirname(path)]).catch(() => fields) });
+        list.push({ name, [kind]: await embedFiles(fields, [dirname(path)]).catch(() => fields) });
       }
     }
   }

@@ -35,7 +35,7 @@ export function pluginDriver(
     provisions: module.create !== undefined,
     has: (operation) => module[operation] !== undefined,
     run: (operation, call) =>
-      invoke(operation, call, (ctx) => perform(module, operation, ctx, call)),
+      invoke(operation, call, (ctx) => runOperation(module, operation, ctx, call)),
     resumeCreate: () => Promise.resolve(false),
     async authenticate(call, method) {
       if (!module.auth) throw new HyveError(`The module "${label}" has no auth`);
@@ -47,7 +47,7 @@ export function pluginDriver(
 }
 
 /** Gives the result in the terms of the outputs protocol. */
-async function perform(
+async function runOperation(
   module: Module,
   operation: Exclude<Operation, "auth">,
   ctx: ModuleContext,

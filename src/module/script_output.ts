@@ -11,9 +11,9 @@ const MAX_LOGGED = { lines: 100_000, characters: 16 << 20 };
 const TAIL = { lines: 20, characters: 8000 };
 const OUTPUT_KEY = /^HYVE_[^\s=\0]+(?==)/;
 /** How shells complain of a file with Windows line ends. */
-const CRLF_COMPLAINT = /\r: |\$'.*\\r'|Illegal option -\r/;
+const CRLF_ERROR = /\r: |\$'.*\\r'|Illegal option -\r/;
 /** How dash and its kin complain of what only bash knows. */
-const BASH_COMPLAINT =
+const BASH_ERROR =
   /Illegal option -o pipefail|: (\[\[|source|declare): not found|: Bad substitution|Syntax error: ("\("|redirection) unexpected/;
 
 type Listener = Pick<Script, "step" | "reporter" | "onOutput">;
@@ -51,9 +51,9 @@ export class ScriptOutput {
       ? { message: `${step} failed with exit status ${end.code}` }
       : new TimedOut(step, end.timeoutMs).problem;
     const detail = this.#lastLines();
-    const crlf = CRLF_COMPLAINT.test(this.#tail) &&
+    const crlf = CRLF_ERROR.test(this.#tail) &&
       "A file that it reads has Windows line ends (CRLF). Save that file with LF.";
-    const bash = BASH_COMPLAINT.test(this.#tail) &&
+    const bash = BASH_ERROR.test(this.#tail) &&
       "Scripts run under /bin/sh, whatever their #! line says. To use bash, start it from the script.";
     const hints = [cause.hint, advice && `${advice}.`, crlf || bash];
     return new HyveError(cause.message, {
@@ -121,7 +121,10 @@ export class ScriptOutput {
   }
 }
 
-/** Turns chunks into text that is whole lines. Of a very long line, only the start is kept. */
+/**
+ * Turns chunks into text that is whole lines. Of a very long line, only the start is kept.
+ * node:readline would keep all of it, and would cut an output's value at a "\r" or U+2028.
+ */
 class Lines {
   readonly #decoder = new TextDecoder();
   #partial = "";

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { join } from "node:path";
-import { decodeText, detectEncoding, encodeText, readBytes } from "../input/text.ts";
+import { decodeText, encodeLike, readBytes } from "../input/text.ts";
 import { HyveError } from "../model/errors.ts";
 import { ifExists, systemReason, writeAtomically } from "../system/files.ts";
 
@@ -44,5 +44,5 @@ export async function editFile(
   if (!bytes) return;
   const text = decodeText(bytes, origin);
   const edited = edit(text);
-  if (edited !== text) await writeAtomically(path, encodeText(edited, detectEncoding(bytes)));
+  if (edited !== text) await writeAtomically(path, encodeLike(bytes, edited));
 }

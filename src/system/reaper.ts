@@ -53,18 +53,18 @@ export function startReaper(): WritableStreamDefaultWriter<Uint8Array> {
 export function reapOnExit(what: "group" | "directory", item: string | number): () => void {
   if (String(item).includes("\n")) return () => {};
   let watched = true;
-  tell(`+${what} ${item}`);
+  send(`+${what} ${item}`);
   return () => {
-    if (watched) tell(`-${what} ${item}`);
+    if (watched) send(`-${what} ${item}`);
     watched = false;
   };
 }
 
 export function signalGroup(group: number, signal: "TERM" | "KILL"): void {
-  tell(`${signal} ${group}`);
+  send(`${signal} ${group}`);
 }
 
-function tell(line: string): void {
+function send(line: string): void {
   // If someone has killed the reaper, the next message starts another.
   startReaper().write(new TextEncoder().encode(`${line}\n`)).catch(() => input = undefined);
 }

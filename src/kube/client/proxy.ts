@@ -31,7 +31,7 @@ export interface Proxy extends AsyncDisposable {
   /** Settles when kubectl has ended. */
   ended: Promise<void>;
   /** The last lines that kubectl and its credential plugin wrote. */
-  complaints(): string;
+  stderr(): string;
 }
 
 export async function startProxy(options: ProxyOptions): Promise<Proxy> {
@@ -86,7 +86,7 @@ export async function startProxy(options: ProxyOptions): Promise<Proxy> {
     socketPath,
     kubeconfigPath,
     ended: process.exited.then(() => {}, () => {}),
-    complaints: stderr.text,
+    stderr: stderr.text,
     [Symbol.asyncDispose]: () => owned.disposeAsync(),
   };
 }

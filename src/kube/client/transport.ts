@@ -82,7 +82,7 @@ export class Transport implements Disposable {
   }
 
   #unreachable(message: string, cause = ""): Unreachable {
-    const lines = `${this.proxy.complaints()}\n${cause.trim()}`.split("\n").filter(Boolean);
+    const lines = `${this.proxy.stderr()}\n${cause.trim()}`.split("\n").filter(Boolean);
     return new Unreachable(message, [...new Set(lines)].join("\n"));
   }
 }

@@ -9,7 +9,7 @@ const FILE_FIELDS = ["certificate-authority", "client-certificate", "client-key"
  * Frees a kubeconfig's cluster or user from the place where it was written, which may be about to
  * go: a path relative to one of `directories` is made absolute, and a file in the first is embedded.
  */
-export async function standAlone(original: Fields, directories: string[]): Promise<Fields> {
+export async function embedFiles(original: Fields, directories: string[]): Promise<Fields> {
   const locate = async (path: string): Promise<string> => {
     const places = directories.map((directory) => resolve(directory, path));
     for (const place of places) if (await exists(place)) return place;
