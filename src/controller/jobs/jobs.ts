@@ -3,7 +3,7 @@ import { hasCode } from "../../kube/client/api_error.ts";
 import type { KubeClient } from "../../kube/client/client.ts";
 import type { Emit } from "../../report/events.ts";
 import { pathOf } from "../objects/names.ts";
-import { backoff, sleep } from "../../system/retry.ts";
+import { poll } from "../../system/retry.ts";
 import { retryRequest } from "../retry_request.ts";
 import type { CustomObject } from "../objects/schemas.ts";
 import {
@@ -15,6 +15,9 @@ import {
   secretManifest,
 } from "./job.ts";
 import { type Pod, podState } from "./pod.ts";
+
+/** Longer than a pod's grace period. */
+const STOP_TIMEOUT_MS = 75_000;
 
 /** The Jobs of one ClusterDefinition, in its namespace. */
 export class Jobs {
@@ -78,9 +81,7 @@ export class Jobs {
   /** Ends a script that is still running, and gives it its grace period. */
   async stop(job: Job): Promise<void> {
     await this.remove(job, "Foreground");
-    for (let tries = 1; tries < 40 && await this.#isRunning(job); tries++) {
-      await this.#backOff(tries);
-    }
+    for await (const _ of poll(this.term, STOP_TIMEOUT_MS)) if (!await this.#isRunning(job)) return;
   }
 
   /** Removes every Job but the one to `keep`, and those that are still changing something. */
@@ -100,21 +101,16 @@ export class Jobs {
    * that it is neither cut short nor run twice at once.
    */
   async drain(keep: string | undefined, emit: Emit): Promise<void> {
-    for (let tries = 1;; tries++) {
+    for await (const { number } of poll(this.term, Infinity)) {
       const [job] = await this.clear(keep);
       if (!job) return;
       const message = `Waiting for the Job ${job.metadata.name}, which an earlier cycle started`;
-      if (tries === 1) emit({ type: "progress", message });
-      await this.#backOff(tries);
+      if (number === 1) emit({ type: "progress", message });
     }
   }
 
   async #isRunning(job: Job): Promise<boolean> {
     const pod = await this.podOf(job);
     return pod !== undefined && podState(pod, "").phase === "running";
-  }
-
-  #backOff(tries: number): Promise<void> {
-    return sleep(backoff(tries, 200, 2000), this.term);
   }
 }
