@@ -4,6 +4,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { problemsOf } from "../src/model/errors.ts";
 import { sha256 } from "../src/model/hash.ts";
 import type { Emit } from "../src/report/events.ts";
 import { findProgram, toolsDirectory } from "../src/system/programs.ts";
@@ -11,6 +12,7 @@ import { helmTool, kubernetesTool, type Tool, TOOLS } from "../src/toolchain/cat
 import { unpackConda } from "../src/toolchain/conda.ts";
 import { installTools } from "../src/toolchain/install.ts";
 import { scratchDirectory, task } from "./project.ts";
+import { installSystemProgram, SYSTEM_PROGRAMS } from "./system_programs.ts";
 
 /** A project that publishes on GitHub in GoReleaser's layout. */
 function goReleaserTool(name: string, repository: string, version: string): Tool {
@@ -27,8 +29,18 @@ function goReleaserTool(name: string, repository: string, version: string): Tool
   };
 }
 
-const TEST_TOOLS: readonly Tool[] = [
-  helmTool("helm3", "3.19.0"),
+/** Its makers publish no checksums, so it comes only from conda-forge. */
+function ageTool(name: string): Tool {
+  const conda = { package: "age", program: name };
+  return { name, version: "1.3.1", conda, release: () => undefined };
+}
+
+const HELM_3 = helmTool("helm3", "3.19.0");
+
+/** Few tests need these, and are skipped without them. */
+const OPTIONAL_TOOLS: readonly Tool[] = [
+  ageTool("age"),
+  ageTool("age-keygen"),
   goReleaserTool("flux", "fluxcd/flux2", "2.8.8"),
   goReleaserTool("actionlint", "rhysd/actionlint", "1.7.12"),
   ...Deno.build.os === "linux"
@@ -53,17 +65,28 @@ const emit: Emit = (event) => {
   if ("detail" in event && event.detail) console.error(event.detail);
 };
 
-/** Gives the tool directory, with Hyve's own tools in `bin`. */
+const isSops = ({ name }: Tool): boolean => name === "sops";
+
+/** Gives the tool directory, with kubectl, Helm and the control plane in `bin`. */
 export async function installProductTools(): Promise<string> {
-  await installTools(TOOLS, { directory, variables, emit });
+  await installTools(TOOLS.filter((tool) => !isSops(tool)), { directory, variables, emit });
   return directory;
 }
 
 /** The same, with the tests' programs in `dev/bin`. */
 export async function installTestTools(): Promise<string> {
   await installProductTools();
-  await installTools(TEST_TOOLS, { directory: dev, variables, emit });
+  await installTools([HELM_3], { directory: dev, variables, emit });
+  await installTools(TOOLS.filter(isSops), { directory, variables, emit }).catch(warn);
+  for (const tool of OPTIONAL_TOOLS) {
+    await installTools([tool], { directory: dev, variables, emit }).catch(warn);
+  }
+  for (const program of SYSTEM_PROGRAMS) await installSystemProgram(program, dev).catch(warn);
   return directory;
+}
+
+function warn(error: unknown): void {
+  for (const problem of problemsOf(error)) emit({ type: "warning", ...problem });
 }
 
 /** The same, with helmfile in `dev/bin`. */

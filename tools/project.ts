@@ -1,6 +1,7 @@
 // What the scripts behind `deno task` have in common. They run from a checkout, under Deno itself.
 import { join, resolve } from "node:path";
 import config from "../deno.json" with { type: "json" };
+import { problemsOf } from "../src/model/errors.ts";
 
 export const PROJECT = resolve(import.meta.dirname!, "..");
 export const VERSION = config.version;
@@ -35,8 +36,9 @@ export async function task(body: () => Promise<void>): Promise<void> {
     }
     await body();
   } catch (error) {
-    const { message, detail, hint } = error as Error & { detail?: string; hint?: string };
-    console.error([`error: ${message}`, detail, hint].filter(Boolean).join("\n"));
+    for (const { message, detail, hint } of problemsOf(error)) {
+      console.error([`error: ${message}`, detail, hint].filter(Boolean).join("\n"));
+    }
     Deno.exitCode = 1;
   }
 }

@@ -38,8 +38,10 @@ await task(async () => {
   await using scratch = await scratchDirectory();
   const ownPlane = join(scratch.path, "plane");
   const report = join(scratch.path, "junit.xml");
+  const tools = await installTestTools();
   const env = {
-    HYVE_TOOLS: await installTestTools(),
+    PATH: `${tools}/bin:${tools}/dev/bin:${Deno.env.get("PATH")}`,
+    HYVE_TOOLS: tools,
     HYVE_BIN: await executable(join(scratch.path, "program")),
     HYVE_TEST_PLANE: fromCaller(Deno.env.get("HYVE_TEST_PLANE") || ownPlane),
     DENO_DIR: await denoDirectory(),
@@ -61,14 +63,16 @@ await task(async () => {
   if (existsSync(ownPlane)) await deleteLocalCluster("plane", ownPlane);
   const leftovers = await endLeftovers(scratch.path);
   for (const command of leftovers) console.error(`A test left this running: ${command}`);
-  const { passed, failed, skipped } = tally(
-    existsSync(report) ? await Deno.readTextFile(report) : "",
-  );
+  const junit = existsSync(report) ? await Deno.readTextFile(report) : "";
+  const { passed, failed, skipped } = tally(junit);
   // The report also calls skipped those that a filter left out.
   const anySkipped = skipped > 0 && !args.some((arg) => arg.startsWith("--filter"));
   const mayNotSkip = anySkipped && Deno.env.get("CI") === "true";
   if (anySkipped) {
     console.error(`${skipped} skipped${mayNotSkip ? ", which CI does not allow" : ""}`);
+    // test/support/needs.ts ends the name of a skipped test with what it needs.
+    const needs = new Set(junit.match(/(?<=\[)needs [^"]*(?=\]")/g));
+    for (const need of needs) console.error(`  ${need}`);
   }
   // A run that broke outside any test counts as a failure too.
   const broken = !success || leftovers.length > 0 || mayNotSkip;

@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import type { Variables } from "../model/config.ts";
 import { HyveError } from "../model/errors.ts";
 
-const PINNED = ["kubectl", "helm", "etcd", "kube-apiserver", "kube-controller-manager"];
+const PINNED = ["kubectl", "helm", "sops", "etcd", "kube-apiserver", "kube-controller-manager"];
 
 /** Where `hyve tools install` puts the pinned programs, under `bin/`. */
 export function toolsDirectory(variables: Variables): string {

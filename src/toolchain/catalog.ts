@@ -25,6 +25,7 @@ export interface Tool {
 
 const KUBERNETES = "1.34.3";
 const ETCD = "3.4.16";
+const SOPS = "3.13.1";
 
 export function kubernetesTool(name: string, part: "client" | "server" | "node"): Tool {
   return {
@@ -67,10 +68,21 @@ const etcd: Tool = {
   },
 };
 
+const sops: Tool = {
+  name: "sops",
+  version: SOPS,
+  conda: { package: "go-sops", program: "sops" },
+  release({ os, arch }) {
+    const stem = `https://github.com/getsops/sops/releases/download/v${SOPS}/sops-v${SOPS}`;
+    return { url: `${stem}.${os}.${arch}`, checksums: `${stem}.checksums.txt` };
+  },
+};
+
 /** What Hyve and the `local` module run. */
 export const TOOLS: readonly Tool[] = [
   kubernetesTool("kubectl", "client"),
   helmTool("helm", "4.2.0"),
+  sops,
   etcd,
   kubernetesTool("kube-apiserver", "server"),
   kubernetesTool("kube-controller-manager", "server"),

@@ -4,16 +4,21 @@ import { runProcess } from "../system/process.ts";
 
 const TIMEOUT_MS = 1_800_000;
 
-/**
- * Unpacks conda-forge packages, each `name==version`, into a new prefix. They are Go programs, so
- * they need none of their dependencies and can be moved.
- */
+interface CondaOptions {
+  variables: Variables;
+  signal?: AbortSignal;
+  /** Go programs need none. A prefix that has them cannot be moved. */
+  dependencies?: boolean;
+}
+
+/** Unpacks conda-forge packages, each `name` or `name==version`, into a new prefix. */
 export async function unpackConda(
   packages: readonly string[],
   prefix: string,
-  { variables, signal }: { variables: Variables; signal?: AbortSignal },
+  { variables, signal, dependencies = false }: CondaOptions,
 ): Promise<void> {
-  const flags = ["--yes", "--quiet", "--no-deps", "--override-channels", "--channel=conda-forge"];
+  const flags = ["--yes", "--quiet", "--override-channels", "--channel=conda-forge"];
+  if (!dependencies) flags.push("--no-deps");
   const { code, stdout, stderr } = await runProcess(
     ["micromamba", "create", ...flags, `--prefix=${prefix}`, ...packages],
     { env: { ...variables, MAMBA_REGISTER_ENVS: "false" }, timeoutMs: TIMEOUT_MS, signal },

@@ -22,7 +22,7 @@ export interface InstallOptions {
 
 export interface InstalledTool {
   name: string;
-  /** Null for a program that the user put in `bin`, which is left alone. */
+  /** Null for a program that the user put in `bin` or on PATH, which is left alone. */
   version: string | null;
   path: string;
 }
@@ -34,7 +34,9 @@ export async function installTools(
 ): Promise<InstalledTool[]> {
   const { directory } = options;
   const found = (): Promise<(InstalledTool | undefined)[]> =>
-    Promise.all(tools.map((tool) => findInstalled(tool, directory)));
+    Promise.all(
+      tools.map(async (tool) => await findInstalled(tool, directory) ?? findOwn(tool, options)),
+    );
 
   if ((await found()).includes(undefined)) {
     using _lock = await lockDirectory(options);
@@ -56,6 +58,16 @@ async function findInstalled(tool: Tool, directory: string): Promise<InstalledTo
   const target = await Deno.readLink(path).catch(() => "");
   if (!target.startsWith(STORE_LINK)) return { name, version: null, path };
   return target === STORE_LINK + storedName(tool) ? { name, version, path } : undefined;
+}
+
+/** Where the makers publish no build, the user's own program on PATH counts as installed. */
+function findOwn(tool: Tool, { directory, variables }: InstallOptions): InstalledTool | undefined {
+  const { name } = tool;
+  const path = tool.release(THIS_PLATFORM) ? undefined : findProgram(name, variables);
+  // One in `bin` is a copy of an earlier pin.
+  return path && path !== resolve(directory, "bin", name)
+    ? { name, version: null, path }
+    : undefined;
 }
 
 async function lockDirectory({ directory, emit, signal }: InstallOptions): Promise<Disposable> {
@@ -99,7 +111,7 @@ async function installFromConda(tools: readonly Tool[], options: InstallOptions)
 async function installRelease(tool: Tool, options: InstallOptions): Promise<void> {
   const release = tool.release(THIS_PLATFORM);
   if (!release) {
-    throw new HyveError(`Its makers publish no build for ${THIS_PLATFORM.os}`, {
+    throw new HyveError(`Its makers publish no build with a checksum for ${THIS_PLATFORM.os}`, {
       hint: `Install micromamba and try again, or put your own ${tool.name} on PATH.`,
     });
   }

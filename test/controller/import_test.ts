@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { configMap, eventually, type Json, PROJECT, sandbox } from "../support/mod.ts";
+import { configMap, eventually, type Json, PROJECT, sandbox, withGit } from "../support/mod.ts";
 import { HOME, hubsOfThisFile, pathTo } from "./hub.ts";
 import { driver, FILE_CLOUD, fileCloud } from "./podless.ts";
 
@@ -14,7 +14,7 @@ function workflow(name: string, step: object): object {
   };
 }
 
-Deno.test("an imported repository carries on where it was, and nothing is made twice", async () => {
+withGit.test("an imported repository carries on where it was, and nothing is made twice", async () => {
   await using hub = await openHub();
   const { box, plane } = hub;
   const cloud = await fileCloud(hub);

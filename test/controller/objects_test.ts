@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { configMap, eventually, freePort, type Json } from "../support/mod.ts";
+import { configMap, eventually, freePort, type Json, withGit } from "../support/mod.ts";
 import { HOME, hubsOfThisFile, pathTo } from "./hub.ts";
 import { driver, fileCloud } from "./podless.ts";
 
@@ -182,7 +182,7 @@ Deno.test("what cannot be used is reported on its object, and nothing is done wi
   await hub.until("hookless", "ReconcileFailed", /HyveConfig is faulty/);
 });
 
-Deno.test("a remote module keeps the digest that it had at first", async () => {
+withGit.test("a remote module keeps the digest that it had at first", async () => {
   await using hub = await openHub();
   const metadata = { name: "empty", type: "authOnly" };
   const files = { "module.yaml": { apiVersion: "v1", kind: "Module", metadata } };

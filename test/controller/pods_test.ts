@@ -3,15 +3,13 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { PROJECT } from "../support/mod.ts";
+import { skipIfNeeded } from "../support/needs.ts";
 import { obstacle, runIsolated } from "./rig/isolation.ts";
 import { SCENARIOS } from "./scenarios/mod.ts";
 
-const reason = await obstacle();
-const ignore = reason !== undefined && Deno.env.get("CI") !== "true";
-if (ignore) console.warn(`Skipped the tests of cluster mode with real pods: ${reason}.`);
+const withRig = skipIfNeeded(await obstacle());
 
-Deno.test("with real pods", { ignore }, async (t) => {
-  assert.equal(reason, undefined, `CI must run the tests with real pods, but ${reason}`);
+withRig.test("with real pods", async (t) => {
   const wanted = Deno.env.get("HYVE_TEST_SCENARIO") ?? "";
   const names = Object.keys(SCENARIOS).filter((name) => name.includes(wanted));
   assert.notEqual(names.length, 0);

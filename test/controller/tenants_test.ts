@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { configMap, eventually, unique } from "../support/mod.ts";
+import { configMap, eventually, unique, withGit } from "../support/mod.ts";
 import { HOME, hubsOfThisFile, kubeconfigFor } from "./hub.ts";
 import { driver, fileCloud } from "./podless.ts";
 
@@ -47,7 +47,7 @@ Deno.test("a tenant can neither be the primary nor name the host until a superad
   await hub.until(`${org}/nosy`, "ReconcileFailed", /No cluster is named "default-private"/i);
 });
 
-Deno.test("a tenant reads none of the controller's files or variables, nor others' objects", async () => {
+withGit.test("a tenant reads none of the controller's files or variables, nor others' objects", async () => {
   await using hub = await openHub();
   const { box } = hub;
   await fileCloud(hub);
@@ -126,7 +126,7 @@ Deno.test("a tenant reads none of the controller's files or variables, nor other
   assert(await box.get("configmap", "canary"));
 });
 
-Deno.test("the schema of a tenant's chart, or of its subchart, reads no file", async () => {
+withGit.test("the schema of a tenant's chart, or of its subchart, reads no file", async () => {
   await using hub = await openHub();
   const { box } = hub;
   await fileCloud(hub);

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { recordCommands, writeChart } from "../kinds/charts.ts";
 import { gitRepository } from "../source/git_host.ts";
-import { configMap, sandbox } from "../support/mod.ts";
+import { configMap, sandbox, withGit } from "../support/mod.ts";
 
-Deno.test("a chart and a remote file are fetched once, however many clusters use them", async () => {
+withGit.test("a chart and a remote file are fetched once, however many clusters use them", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, "git.example/acme/base");
   await repository.commit({ "shared.yaml": configMap("shared") });

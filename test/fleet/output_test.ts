@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
-import { configMap, fakeCloud, type Sandbox, sandbox } from "../support/mod.ts";
+import { configMap, fakeCloud, needs, type Sandbox, sandbox } from "../support/mod.ts";
+
+const withScript = needs("script");
 
 /** Applies `nginx-ingress` and `other`, then edits the first in its file and on the cluster. */
 async function drift(box: Sandbox, text = "blue"): Promise<void> {
@@ -73,7 +75,7 @@ Deno.test("diff shows fields and totals, and as Markdown keeps users' text insid
   assert.match((await box.fails(["diff", "--output", "markdown"])).stdout, /error: hyve\.yaml:\d+/);
 });
 
-Deno.test("a terminal gets live lines and colour, unless NO_COLOR is set", async () => {
+withScript.test("a terminal gets live lines and colour, unless NO_COLOR is set", async () => {
   await using box = await sandbox({ env: { TERM: "xterm" } });
   const cloud = await fakeCloud(box);
   await cloud.cluster("dev");

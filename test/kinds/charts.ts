@@ -1,11 +1,15 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { type Json, type Sandbox, sandbox } from "../support/mod.ts";
+import { type Json, type Sandbox, sandbox, type Tests } from "../support/mod.ts";
 
 /** Registers a test for Helm 3 and for Helm 4. */
-export function helmTest(name: string, body: (box: Sandbox, helm: 3 | 4) => Promise<void>): void {
+export function helmTest(
+  name: string,
+  body: (box: Sandbox, helm: 3 | 4) => Promise<void>,
+  tests: Tests = Deno,
+): void {
   for (const helm of [3, 4] as const) {
-    Deno.test(`Helm ${helm}: ${name}`, async () => {
+    tests.test(`Helm ${helm}: ${name}`, async () => {
       await using box = await sandbox({ helm });
       await body(box, helm);
     });

@@ -1,6 +1,6 @@
 // Charts and clusters that are less plain than one ConfigMap in an existing namespace.
 import assert from "node:assert/strict";
-import { freePort, sandbox, unique, widgetCrd } from "../support/mod.ts";
+import { freePort, sandbox, unique, widgetCrd, withGit } from "../support/mod.ts";
 import {
   assertSettled,
   core,
@@ -138,7 +138,7 @@ Deno.test("releases in the Go program's state are taken over, or uninstalled", a
   await assertSettled(box);
 });
 
-Deno.test("a chart and its values come from a git source", async () => {
+withGit.test("a chart and its values come from a git source", async () => {
   await using box = await sandbox();
   const cwd = "../forge/acme/charts.git";
   await writeChart(box, `${cwd}/web`, {

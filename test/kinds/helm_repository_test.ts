@@ -1,6 +1,14 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { eventually, freePort, type Sandbox, sandbox, unique, widgetCrd } from "../support/mod.ts";
+import {
+  eventually,
+  freePort,
+  needs,
+  type Sandbox,
+  sandbox,
+  unique,
+  widgetCrd,
+} from "../support/mod.ts";
 import {
   assertSettled,
   declare,
@@ -130,7 +138,7 @@ helmTest("a chart comes from an OCI registry, in either spelling", async (box) =
   await box.ok(["reconcile"]);
   assert.equal((await settings(box)).version, "1.2.0");
   await assertSettled(box);
-});
+}, needs("docker-registry"));
 
 helmTest(
   "a local chart's dependencies are fetched without touching the repository",

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { type Json, sandbox, unique, widgetCrd } from "../support/mod.ts";
+import { type Json, needs, sandbox, unique, widgetCrd } from "../support/mod.ts";
 import {
   assertSettled,
   core,
@@ -12,6 +12,8 @@ import {
   pathOf,
   planned,
 } from "./support.ts";
+
+const withFlux = needs("flux");
 
 const RBAC = "rbac.authorization.k8s.io/v1";
 
@@ -181,7 +183,7 @@ Deno.test("an object whose CRD is gone counts as removed", async () => {
   assert.equal((await box.state("dev")).appliedResources.w, undefined);
 });
 
-Deno.test("Flux's whole installation applies at first try and settles", async () => {
+withFlux.test("Flux's whole installation applies at first try and settles", async () => {
   await using box = await sandbox();
   const flags = [`--namespace=${unique("flux")}`, "--components-extra=image-reflector-controller"];
   const { stdout } = await box.run("flux", ["install", "--export", ...flags]);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { eventually, type Json, sandbox, unique } from "../support/mod.ts";
+import { eventually, type Json, needs, sandbox, unique } from "../support/mod.ts";
 import {
   assertSettled,
   core,
@@ -11,6 +11,8 @@ import {
   pathOf,
   planned,
 } from "./support.ts";
+
+const withOpenssl = needs("openssl");
 
 const ADMISSION = "/apis/admissionregistration.k8s.io/v1";
 
@@ -109,7 +111,7 @@ Deno.test("what a controller fills into a blank survives a later change", async 
   await assertSettled(box);
 });
 
-Deno.test("a mutating webhook is waited for, and its changes settle", async () => {
+withOpenssl.test("a mutating webhook is waited for, and its changes settle", async () => {
   await using box = await sandbox();
   let answering = false;
   const patch = () => [

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { connect } from "../../src/kube/connect.ts";
 import type { KubeObject } from "../../src/plugin/mod.ts";
-import { type ApiRequest, eventually, type Sandbox, sandbox } from "../support/mod.ts";
+import { type ApiRequest, eventually, needs, type Sandbox, sandbox } from "../support/mod.ts";
 import {
   core,
   declare,
@@ -15,6 +15,8 @@ import {
   planned,
   useAccess,
 } from "./support.ts";
+
+const withOpenssl = needs("openssl");
 
 const names = (count: number, prefix = "app"): string[] =>
   Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
@@ -75,7 +77,7 @@ Deno.test("a Secret is remembered without its values, and a new value is still f
   assert.equal((await live(box, "Secret", "s")).data.TOKEN, btoa("second-value"));
 });
 
-Deno.test("what the server rewrites only at creation is drift on the fast path too", async () => {
+withOpenssl.test("what the server rewrites only at creation is drift on the fast path too", async () => {
   await using box = await sandbox();
   const patch = [{ op: "replace", path: "/data/a", value: "rewritten" }];
   const object = core("ConfigMap", "app", {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { connect } from "node:net";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { eventually, freePort, type Sandbox, sandbox, startPlane } from "../support/mod.ts";
+import { eventually, freePort, needs, type Sandbox, sandbox, startPlane } from "../support/mod.ts";
 import {
   assertSettled,
   certificate,
@@ -15,6 +15,10 @@ import {
   status,
   useAccess,
 } from "./support.ts";
+
+const withOpenssl = needs("openssl");
+const withPs = needs("ps");
+const withOpensslAndPs = needs("openssl", "ps");
 
 const settings = (value = "1") => core("ConfigMap", "settings", { data: { value } });
 
@@ -69,7 +73,7 @@ Deno.test("a name that would address something else is refused before any reques
   assert.deepEqual((await box.apiRequests()).filter(({ resource }) => resource), []);
 });
 
-Deno.test("a gateway's 404, redirect or web page is an error, never an absent object", async () => {
+withOpenssl.test("a gateway's 404, redirect or web page is an error, never an absent object", async () => {
   await using box = await sandbox();
   await using front = await gateway(box, "/k8s/clusters/c-1");
   await declare(box, [settings(), deployment("web")]);
@@ -93,7 +97,7 @@ Deno.test("a gateway's 404, redirect or web page is an error, never an absent ob
   }
 });
 
-Deno.test("passing faults are retried, and a malformed object is reported at once", async () => {
+withOpenssl.test("passing faults are retried, and a malformed object is reported at once", async () => {
   await using box = await sandbox();
   await using front = await gateway(box);
   const answers = [
@@ -127,7 +131,7 @@ Deno.test("passing faults are retried, and a malformed object is reported at onc
   assert.match((await box.fails(["reconcile"])).stderr, /credentials were not accepted/);
 });
 
-Deno.test("a dry run waits as long as a busy server asks", async () => {
+withOpenssl.test("a dry run waits as long as a busy server asks", async () => {
   await using box = await sandbox();
   await using front = await gateway(box);
   const times: number[] = [];
@@ -147,7 +151,7 @@ Deno.test("each of the server's warnings is shown once", async () => {
   assert.equal(stderr.match(/v1 Endpoints is deprecated/g)?.length, 1, stderr);
 });
 
-Deno.test("bad access fails once, with its cause, and leaves no process", async () => {
+withOpensslAndPs.test("bad access fails once, with its cause, and leaves no process", async () => {
   await using box = await sandbox();
   const { plane, token } = await box.credentials();
   const good = { server: plane.server, "certificate-authority-data": btoa(plane.ca) };
@@ -187,7 +191,7 @@ Deno.test("bad access fails once, with its cause, and leaves no process", async 
   await eventually(async () => assert.deepEqual(await processesOf(box), []));
 });
 
-Deno.test("client certificates, proxy-url and a namespace named pods all work", async () => {
+withOpenssl.test("client certificates, proxy-url and a namespace named pods all work", async () => {
   await using authority = await sandbox();
   const { cert, key } = await certificate(authority, "/CN=certified/O=system:masters");
   const flags = [`--client-ca-file=${join(authority.root, "tls.crt")}`];
@@ -219,7 +223,7 @@ Deno.test("client certificates, proxy-url and a namespace named pods all work", 
   assert.ok(tunnels > 0);
 });
 
-Deno.test("no kubectl and no kubeconfig outlive a killed run", async () => {
+withPs.test("no kubectl and no kubeconfig outlive a killed run", async () => {
   await using box = await sandbox();
   await declare(box, [deployment("web")], { wait: true });
   for (const signal of ["SIGKILL", "SIGINT"] as const) {

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
-import { configMap, fakeCloud, type Sandbox, sandbox } from "../support/mod.ts";
+import { configMap, fakeCloud, needs, type Sandbox, sandbox } from "../support/mod.ts";
 import { steps } from "./hooks.ts";
+
+const withScript = needs("script");
 
 function template(box: Sandbox, spec: object): Promise<void> {
   const driver = { source: "./modules/cloud" };
@@ -88,7 +90,7 @@ Deno.test("adopt records a live cluster as described, and neither creates nor sc
   assert.equal(await steps(cloud), "status status status auth");
 });
 
-Deno.test("on a terminal, delete asks first", async () => {
+withScript.test("on a terminal, delete asks first", async () => {
   await using box = await sandbox();
   const cloud = await fakeCloud(box);
   await cloud.cluster("dev");

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { loadPlugins } from "../../src/plugin/loader.ts";
 import { Registry } from "../../src/plugin/registry.ts";
 import { gitRepository, sourcesOf } from "../source/git_host.ts";
-import { type Sandbox, sandbox } from "../support/mod.ts";
+import { type Sandbox, sandbox, withGit } from "../support/mod.ts";
 import { fixture } from "./support.ts";
 
 /** As each run of a long-lived process does. */
@@ -103,7 +103,7 @@ Deno.test("a long-lived process imports a plugin again only when one of its file
   assert.match(await module(), /^three /);
 });
 
-Deno.test("a git plugin runs only as it was locked, with the files that it imports", async () => {
+withGit.test("a git plugin runs only as it was locked, with the files that it imports", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, "git.example/acme/plugins");
   const source = "git.example/acme/plugins//dns/plugin.ts@v1.0.0";

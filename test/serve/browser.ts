@@ -1,6 +1,11 @@
-import assert from "node:assert/strict";
 import { chromium, type Page } from "playwright-core";
-import type { Sandbox } from "../support/mod.ts";
+import { findProgram } from "../../src/system/programs.ts";
+import { needs, type Sandbox, type Tests } from "../support/mod.ts";
+
+const executablePath = ["chromium", "google-chrome"]
+  .map((name) => findProgram(name, Deno.env.toObject())).find(Boolean);
+
+export const withBrowser: Tests = executablePath ? Deno : needs("chromium");
 
 export interface Tab extends AsyncDisposable {
   page: Page;
@@ -10,9 +15,6 @@ export interface Tab extends AsyncDisposable {
 
 /** Opens a page in the Chromium on PATH. */
 export async function browse(box: Sandbox, url: string): Promise<Tab> {
-  const found = await box.run("sh", ["-c", "command -v chromium google-chrome || true"]);
-  const executablePath = found.stdout.split("\n")[0];
-  assert.ok(executablePath, "These tests need chromium on PATH");
   const env = { HOME: box.home, PATH: box.env.PATH! };
   const browser = await chromium.launch({ executablePath, env });
   const page = await browser.newPage({ viewport: { width: 1440, height: 860 } });

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import { configMap, eventually, fakeCloud, type Json, sandbox } from "../support/mod.ts";
+import { configMap, eventually, fakeCloud, type Json, needs, sandbox } from "../support/mod.ts";
 import { serve } from "./server.ts";
+
+const withPs = needs("ps");
 
 const web = { name: "web", source: "./web.yaml" };
 const old = { name: "old", source: "./old.yaml" };
@@ -136,7 +138,7 @@ Deno.test("it comes back early to a cluster that is being created, or deleted by
   assert.ok(!box.exists("cluster-state/leaving.state.yaml"));
 });
 
-Deno.test("it shares the lock with the command line, and SIGTERM stops a run with status 0", async () => {
+withPs.test("it shares the lock with the command line, and SIGTERM stops a run with status 0", async () => {
   await using box = await sandbox();
   const cloud = await fakeCloud(box);
   await cloud.cluster("dev");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import type { Locator } from "playwright-core";
 import { configMap, eventually, fakeCloud, sandbox } from "../support/mod.ts";
-import { browse } from "./browser.ts";
+import { browse, withBrowser } from "./browser.ts";
 import { serve } from "./server.ts";
 
 const MARKUP = `<img src="x" id="injected">`;
@@ -10,7 +10,7 @@ function shows(locator: Locator, wanted: RegExp): Promise<unknown> {
   return eventually(async () => assert.match((await locator.allInnerTexts()).join("\n"), wanted));
 }
 
-Deno.test("the page follows a fleet live", async (t) => {
+withBrowser.test("the page follows a fleet live", async (t) => {
   await using box = await sandbox({ env: { PASSWORD: "correct-horse-battery" } });
   const cloud = await fakeCloud(box);
   await box.write({ "web.yaml": configMap("web", { colour: "red" }) });
@@ -95,7 +95,7 @@ Deno.test("the page follows a fleet live", async (t) => {
   assert.deepEqual(tab.faults, []);
 });
 
-Deno.test("a hundred clusters can be read by keyboard, in light and dark", async () => {
+withBrowser.test("a hundred clusters can be read by keyboard, in light and dark", async () => {
   await using box = await sandbox();
   const cloud = await fakeCloud(box);
   for (let at = 1; at <= 100; at++) {

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { type Sandbox, sandbox } from "../support/mod.ts";
+import { needs, type Sandbox, sandbox, withGit } from "../support/mod.ts";
 import { gitConfig, gitRepository, moduleFiles } from "./git_host.ts";
 import { privateGitServer, tunnelTo } from "./git_server.ts";
+
+const withGitAndOpenssl = needs("git", "openssl");
 
 const TOKEN = "made-up-token-4f9a1c";
 
@@ -21,7 +23,7 @@ async function filesWith(box: Sandbox, texts: string[], places: string[]): Promi
   return stdout;
 }
 
-Deno.test("a private repository opens with git's credentials, and never with a prompt", async () => {
+withGit.test("a private repository opens with git's credentials, and never with a prompt", async () => {
   await using box = await sandbox({ env: { GITHUB_TOKEN: TOKEN } });
   const source = "github.com/acme/private";
   await (await gitRepository(box, source)).commit(moduleFiles("one"), "v1.0.0");
@@ -53,7 +55,7 @@ Deno.test("a private repository opens with git's credentials, and never with a p
   assert.doesNotMatch(await box.read("hyve.lock"), /password|127\.0\.0\.1/);
 });
 
-Deno.test("GITHUB_TOKEN reaches github.com, and no other host, command line, message or file", async () => {
+withGitAndOpenssl.test("GITHUB_TOKEN reaches github.com, and no other host, command line, message or file", async () => {
   await using box = await sandbox({ env: { GITHUB_TOKEN: TOKEN } });
   const login = `x-access-token:${TOKEN}`;
   const outputs: string[] = [];
@@ -89,7 +91,7 @@ Deno.test("GITHUB_TOKEN reaches github.com, and no other host, command line, mes
   assert.equal(await filesWith(box, [TOKEN, btoa(login)], places), "");
 });
 
-Deno.test("a host that never answers ends in a timeout that says how to raise it", async () => {
+withGit.test("a host that never answers ends in a timeout that says how to raise it", async () => {
   await using box = await sandbox();
   using silent = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   await gitConfig(box, `[url "http://127.0.0.1:${silent.addr.port}/"]\ninsteadOf = https://`);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { sha256 } from "../../src/model/hash.ts";
 import { createSources } from "../../src/source/sources.ts";
 import { moduleTarget, type Pin, type PinStore } from "../../src/source/targets.ts";
-import { type Sandbox, sandbox } from "../support/mod.ts";
+import { type Sandbox, sandbox, withGit } from "../support/mod.ts";
 import { gitConfig, gitRepository, sourcesOf } from "./git_host.ts";
 
 const source = "git.example/acme/k3s";
@@ -20,7 +20,7 @@ async function fileOf(box: Sandbox, version: string | undefined, name = "a.sh"):
   return await box.read(join(await sourcesOf(box).module({ source, version }), name));
 }
 
-Deno.test("the digest is the Go program's, whatever this machine's git would do to files", async () => {
+withGit.test("the digest is the Go program's, whatever this machine's git would do to files", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, source);
   const commit = await repository.commit({ "m/a.sh": "x\n", "m/a/b": "y\n", other: "" }, "v1.0.0");
@@ -44,7 +44,7 @@ Deno.test("the digest is the Go program's, whatever this machine's git would do 
   assert.deepEqual(Object.keys(await box.snapshot()), ["hyve.lock"]);
 });
 
-Deno.test("a cold cache gets what was locked, though tags and branches have gone on", async () => {
+withGit.test("a cold cache gets what was locked, though tags and branches have gone on", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, source);
   const commit = await repository.commit(TREE, "v1.0.0");
@@ -60,7 +60,7 @@ Deno.test("a cold cache gets what was locked, though tags and branches have gone
   assert.equal(await fileOf(box, "latest"), "newer\n");
 });
 
-Deno.test("an edited cache is never used: it is restored, or the error says why not", async () => {
+withGit.test("an edited cache is never used: it is restored, or the error says why not", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, source);
   await repository.commit({ ...TREE, "run": "#!/bin/sh\n" }, "v1.0.0");
@@ -87,7 +87,7 @@ Deno.test("an edited cache is never used: it is restored, or the error says why 
   assert.equal(await fileOf(box, undefined), "x\n");
 });
 
-Deno.test("a lock that the Go program wrote works, and an edit keeps the rest of it", async () => {
+withGit.test("a lock that the Go program wrote works, and an edit keeps the rest of it", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, source);
   await repository.commit(TREE, "v1.0.0");
@@ -138,7 +138,7 @@ empty:
   assert.equal((await Deno.stat(box.path("hyve.lock"))).mode! & 0o777, 0o640);
 });
 
-Deno.test("a lock that is damaged or from a later release is refused and left alone", async () => {
+withGit.test("a lock that is damaged or from a later release is refused and left alone", async () => {
   await using box = await sandbox();
   await (await gitRepository(box, source)).commit(TREE);
   const rows: [string, RegExp][] = [
@@ -159,7 +159,7 @@ Deno.test("a lock that is damaged or from a later release is refused and left al
   }
 });
 
-Deno.test("a symlink may lead to a file of the repository, and nowhere else", async () => {
+withGit.test("a symlink may lead to a file of the repository, and nowhere else", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, source);
   await box.write({ "private.txt": "not for modules" });
@@ -197,7 +197,7 @@ Deno.test("a symlink may lead to a file of the repository, and nowhere else", as
   ]);
 });
 
-Deno.test("remote files are looked up once a run, and afresh by the next", async () => {
+withGit.test("remote files are looked up once a run, and afresh by the next", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, source);
   await repository.commit({ "a.yaml": "tagged", "b.yaml": "tagged" }, "v1.0.0");
@@ -221,7 +221,7 @@ Deno.test("remote files are looked up once a run, and afresh by the next", async
   assert.equal(box.exists("hyve.lock"), false);
 });
 
-Deno.test("without a lock file, a module is pinned by its caller, and a local one is refused", async () => {
+withGit.test("without a lock file, a module is pinned by its caller, and a local one is refused", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, source);
   await repository.commit(TREE, "v1.0.0");

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { eventually, sandbox } from "../support/mod.ts";
+import { eventually, sandbox, withGit } from "../support/mod.ts";
 import { gitRepository, moduleFiles } from "./git_host.ts";
 
 const source = "git.example/acme/modules//k3s";
 const REPOSITORY = "git.example/acme/modules";
 
-Deno.test("git modules are installed, listed, updated and removed", async () => {
+withGit.test("git modules are installed, listed, updated and removed", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, REPOSITORY);
   const first = await repository.commit(moduleFiles("one", "k3s"), "v1.0.0");
@@ -53,7 +53,7 @@ Deno.test("git modules are installed, listed, updated and removed", async () => 
   assert.deepEqual(Object.keys((await box.readYaml("hyve.lock")).modules), [`${source}@latest`]);
 });
 
-Deno.test("a reconcile runs only the locked content, offline once the cache is warm", async () => {
+withGit.test("a reconcile runs only the locked content, offline once the cache is warm", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, REPOSITORY);
   await repository.commit(moduleFiles("one", "k3s"), "v1.0.0");
@@ -77,7 +77,7 @@ Deno.test("a reconcile runs only the locked content, offline once the cache is w
   assert.match((await box.ok(["reconcile"])).stderr, /running forced/);
 });
 
-Deno.test("every cluster of a run gets a remote manifest from one commit", async () => {
+withGit.test("every cluster of a run gets a remote manifest from one commit", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, REPOSITORY);
   const manifest = (release: string) => ({
@@ -110,7 +110,7 @@ Deno.test("every cluster of a run gets a remote manifest from one commit", async
   assert.equal(box.exists("hyve.lock"), false);
 });
 
-Deno.test("commands that run at once, or are killed, lose no entry and spoil no cache", async () => {
+withGit.test("commands that run at once, or are killed, lose no entry and spoil no cache", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, REPOSITORY);
   const tags = ["v1.0.0", "v1.0.1", "v1.0.2", "v1.0.3"];
@@ -174,7 +174,7 @@ Deno.test("a new auth-only module is two files, and gives access", async () => {
   assert.match((await box.fails(["module", "validate", "lab"])).stderr, /has no auth/);
 });
 
-Deno.test("validate lists every fault of a module, and info reads one before it is locked", async () => {
+withGit.test("validate lists every fault of a module, and info reads one before it is locked", async () => {
   await using box = await sandbox();
   const repository = await gitRepository(box, REPOSITORY);
   const params = [{ name: "size", required: true, choices: ["s", "m"], description: "Node size" }];

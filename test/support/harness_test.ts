@@ -1,6 +1,6 @@
 // Other tests prove that nothing was written by finding nothing, so the finders must be shown to find.
 import assert from "node:assert/strict";
-import { fakeCloud, sandbox } from "./mod.ts";
+import { fakeCloud, needs, PROJECT, sandbox } from "./mod.ts";
 
 Deno.test("a sandbox counts its own API writes, and neither dry runs nor other users'", async () => {
   await using box = await sandbox();
@@ -48,4 +48,34 @@ Deno.test("the fake cloud logs its calls and takes injected faults", async () =>
   assert.equal((await deleting.kill("SIGKILL", { group: true })).code, 137);
   assert.deepEqual(await cloud.calls(), ["create dev", "status dev", "delete dev"]);
   assert.equal((await cloud.env("create", "dev")).HOME, box.home);
+});
+
+Deno.test("a test that lacks a program is skipped with the way to install it, and fails in CI", async () => {
+  await using box = await sandbox();
+  await box.program("zsh", "true");
+  await box.write({
+    "a_test.ts": `import { needs } from ${JSON.stringify(import.meta.resolve("./needs.ts"))};
+      needs("zsh").test("present", () => {});
+      needs("zsh", "fish").test("absent", () => {});`,
+  });
+  const flags = ["--no-check", "--permission-set=test", `--config=${PROJECT}/deno.json`];
+  const run = (CI?: string) => {
+    const env = { PATH: box.bin, HYVE_TOOLS: box.tmp, NO_COLOR: "1", CI };
+    return box.start(Deno.execPath(), ["test", ...flags, "a_test.ts"], { env }).result;
+  };
+  const [local, ci] = [await run(), await run("true")];
+  assert.deepEqual([local.code, ci.code], [0, 1], local.output + ci.output);
+  assert.match(local.stdout, /absent \[needs fish; run: sudo apt-get install fish\] ... ignored/);
+  assert.match(ci.stdout, /present ... ok[^]*absent .* FAILED/);
+});
+
+const withTools = needs("sops", "age", "age-keygen", "promtool");
+
+withTools.test("a sandbox has a working sops, age and promtool", async () => {
+  await using box = await sandbox({ env: { SOPS_AGE_KEY_FILE: "key" } });
+  await box.write({ "plain.yaml": "a: b\n" });
+  const script =
+    `age-keygen -o key && sops encrypt --age "$(age-keygen -y key)" plain.yaml >sealed.yaml
+    echo 'up 1' | promtool check metrics 2>&1; sops decrypt sealed.yaml`;
+  assert.match((await box.run("sh", ["-c", script])).stdout, /^up no help text\na: b\n$/);
 });

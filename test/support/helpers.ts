@@ -14,6 +14,12 @@ export function fromRunner(name: string): string {
   return value;
 }
 
+/** The programs that the test task fetched, then the machine's. */
+export function testPath(): string {
+  const tools = fromRunner("HYVE_TOOLS");
+  return `${tools}/bin:${tools}/dev/bin:${Deno.env.get("PATH")}`;
+}
+
 /** A valid Kubernetes name that no other test uses. */
 export function unique(prefix = "t"): string {
   return `${prefix}-${randomBytes(4).toString("hex")}`;

@@ -22,9 +22,12 @@
  *   confine webhooks to your namespace. A test that would disturb others takes a private plane:
  *   `await using plane = await startPlane(); await using box = await sandbox({ plane });`
  * - `fakeCloud(box)` (fake_cloud.ts) is a shell module whose clusters are files.
+ * - `needs("zsh").test` (needs.ts) replaces `Deno.test` where a test runs a program other than
+ *   kubectl, Helm and those of every Unix. Without the program, the test is skipped by name.
  */
 export { type FakeCloud, fakeCloud } from "./fake_cloud.ts";
 export { configMap, eventually, freePort, PROJECT, unique, widgetCrd } from "./helpers.ts";
+export { needs, type Tests, withGit } from "./needs.ts";
 export { type ApiRequest, type Plane, sharedPlane, startPlane } from "./plane.ts";
 export type { Json, Result, Running, RunOptions } from "./process.ts";
 export { type Sandbox, sandbox } from "./sandbox.ts";

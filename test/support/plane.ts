@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { parse } from "yaml";
-import { eventually, fromRunner, PROJECT, unique } from "./helpers.ts";
+import { eventually, fromRunner, PROJECT, testPath, unique } from "./helpers.ts";
 import { type Json, type Result, Running, succeeded } from "./process.ts";
 
 /** A line of the API server's audit log. */
@@ -40,7 +40,7 @@ export function runLocalModule(
   const marker = [...Deno.readDirSync(directory)].find(({ name }) => name.endsWith(".cluster"));
   const script = join(PROJECT, "plugins/modules/local", `${operation}.sh`);
   const variables = {
-    PATH: `${fromRunner("HYVE_TOOLS")}/bin:${Deno.env.get("PATH")}`,
+    PATH: testPath(),
     HYVE_CLUSTER_NAME: marker?.name.replace(/\.cluster$/, ""),
     HYVE_LOCAL_DIRECTORY: directory,
     ...env,

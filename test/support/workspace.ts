@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import { parse, stringify } from "yaml";
-import { fromRunner } from "./helpers.ts";
+import { fromRunner, testPath } from "./helpers.ts";
 import { runLocalModule } from "./plane.ts";
 import { type Json, type Result, Running, type RunOptions, succeeded } from "./process.ts";
 
@@ -32,16 +32,16 @@ export class Workspace implements AsyncDisposable {
     this.tmp = directory("tmp");
     this.bin = directory("bin");
     this.hyveHome = join(root, "hyve");
-    const tools = fromRunner("HYVE_TOOLS");
     this.env = {
-      PATH: [this.bin, `${tools}/bin`, `${tools}/dev/bin`, Deno.env.get("PATH")].join(":"),
+      PATH: `${this.bin}:${testPath()}`,
       HOME: this.home,
       TMPDIR: this.tmp,
       HYVE_HOME: this.hyveHome,
-      HYVE_TOOLS: tools,
+      HYVE_TOOLS: fromRunner("HYVE_TOOLS"),
       DENO_DIR: fromRunner("DENO_DIR"),
       DENO_NO_UPDATE_CHECK: "1",
       GOGC: Deno.env.get("GOGC"),
+      SOPS_DISABLE_VERSION_CHECK: "1",
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_AUTHOR_NAME: "test",
       GIT_AUTHOR_EMAIL: "test@example.com",

@@ -1,7 +1,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { fromRunner } from "../support/helpers.ts";
-import { type Sandbox, sandbox } from "../support/mod.ts";
+import { needs, type Sandbox, sandbox } from "../support/mod.ts";
+
+/** zsh also does the typing for bash. */
+const withZsh = needs("zsh");
+const withFish = needs("fish");
 
 /** What is typed before Tab, and what it must become. */
 const COMPLETED = {
@@ -63,7 +67,7 @@ const TERMINAL_SHELLS = {
 };
 
 for (const [name, shell] of Object.entries(TERMINAL_SHELLS)) {
-  Deno.test(`Tab in ${name} completes commands, flags and clusters, and runs no plugin`, async () => {
+  withZsh.test(`Tab in ${name} completes commands, flags and clusters, and runs no plugin`, async () => {
     await using box = await repository();
     await box.run("zsh", ["-f", "-c", TYPIST, "typist", ...shell, ...Object.keys(COMPLETED)]);
     const lines = (await box.read("../lines")).trim().split("\n");
@@ -75,7 +79,7 @@ for (const [name, shell] of Object.entries(TERMINAL_SHELLS)) {
   });
 }
 
-Deno.test("fish completes commands, flags and clusters", async () => {
+withFish.test("fish completes commands, flags and clusters", async () => {
   await using box = await repository();
   const script = `hyve completions fish | source
 for line in $argv; echo (complete -C "hyve $line" | cut -f1); end`;

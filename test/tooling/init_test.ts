@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
-import { PROJECT, sandbox } from "../support/mod.ts";
+import { PROJECT, sandbox, withGit } from "../support/mod.ts";
 
-Deno.test("init writes the local module as it is shipped, and schemas for an editor", async () => {
+withGit.test("init writes the local module as it is shipped, and schemas for an editor", async () => {
   await using box = await sandbox();
   const { json } = await box.ok(["init", "--path", "new/infra", "--json"]);
   assert.equal(json.root, box.path("new/infra"));

@@ -1,6 +1,15 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { eventually, PROJECT, type RunOptions, type Sandbox, sandbox } from "../support/mod.ts";
+import {
+  eventually,
+  needs,
+  PROJECT,
+  type RunOptions,
+  type Sandbox,
+  sandbox,
+} from "../support/mod.ts";
+
+const withPs = needs("ps");
 
 const DAEMONS = ["etcd", "kube-apiserver", "kube-controller-manager"];
 
@@ -24,7 +33,7 @@ function local(box: Sandbox, name: string) {
   };
 }
 
-Deno.test("the local module", async (t) => {
+withPs.test("the local module", async (t) => {
   await using box = await sandbox({ env: { CLOUD_PASSWORD: "hunter2" } });
   const dev = local(box, "dev");
   let directory = "";

@@ -3,7 +3,9 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { commandsPage, everyCommand, PAGE } from "../../tools/commands_page.ts";
 import { fromRunner } from "../support/helpers.ts";
-import { PROJECT, sandbox } from "../support/mod.ts";
+import { needs, PROJECT, sandbox, withGit } from "../support/mod.ts";
+
+const withLinters = needs("actionlint", "systemd-analyze");
 
 const FENCE = /^ *```(\w*)\n([^]*?)^ *```$/gm;
 
@@ -51,7 +53,7 @@ Deno.test("links in the manual lead to files and headings that exist", () => {
   assert.deepEqual(pages.filter((page) => !linked.has(page)), [], "Nothing links to these pages");
 });
 
-Deno.test("the manual's CI jobs pass actionlint, and its units systemd-analyze", async () => {
+withLinters.test("the manual's CI jobs pass actionlint, and its units systemd-analyze", async () => {
   await using box = await sandbox();
   const files = [...read(join(PROJECT, "docs/automation.md")).matchAll(FENCE)].flatMap((block) => {
     const name = block[2]!.match(/^# \S*\/(\S+\.(?:yaml|service|timer))\n/)?.[1];
@@ -66,7 +68,7 @@ Deno.test("the manual's CI jobs pass actionlint, and its units systemd-analyze",
   assert.doesNotMatch(output, /hyve\.(service|timer)/);
 });
 
-Deno.test("the manual's jobs push the state, also when the branch has moved on", async () => {
+withGit.test("the manual's jobs push the state, also when the branch has moved on", async () => {
   const page = read(join(PROJECT, "docs/automation.md"));
   const scripts = [
     page.match(/ExecStopPost=\/bin\/sh -ec '([^']*)'/)![1]!,

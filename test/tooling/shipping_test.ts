@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { cp } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { VERSION } from "../../tools/project.ts";
-import { PROJECT, type Sandbox, sandbox } from "../support/mod.ts";
+import { PROJECT, type Sandbox, sandbox, withGit } from "../support/mod.ts";
 
 const PLUGIN = `
 import { greeting } from "./greeting.ts";
@@ -50,7 +50,7 @@ async function becomeBareMachine(box: Sandbox) {
   return { tries, [Symbol.dispose]: () => proxy.close() };
 }
 
-Deno.test("what a clone builds works once the clone is gone", async (t) => {
+withGit.test("what a clone builds works once the clone is gone", async (t) => {
   await using box = await sandbox();
   const checkout = await clone(box);
   // The builder has its own settings, since `deno bundle` fetches esbuild at its first use.

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
-import config from "../../deno.json" with { type: "json" };
 import { findProgram } from "../../src/system/programs.ts";
 import { configMap, fakeCloud, PROJECT, type Sandbox, sandbox } from "../support/mod.ts";
 
@@ -10,9 +9,45 @@ function startTask(box: Sandbox, args: string[], env = {}) {
   return box.start(Deno.execPath(), ["task", ...flags, ...args], { env: { PATH, ...env } });
 }
 
-Deno.test("no task is given every permission by a flag", () => {
-  for (const { command } of Object.values(config.tasks)) {
-    assert.doesNotMatch(command, /\s(-A|--allow-\w+)\b/);
+Deno.test("hyve may start a shell but no other program, library or remote code, as a task or installed", async () => {
+  await using box = await sandbox();
+  await using server = Deno.serve(
+    { hostname: "127.0.0.1", port: 0, onListen() {} },
+    () => new Response("", { headers: { "content-type": "text/javascript" } }),
+  );
+  await box.program("other", "true");
+  await box.write({
+    "hyve.yaml": { plugins: ["./probe.js"] },
+    "clusters/.keep": "",
+    "probe.js": `
+      const url = "http://127.0.0.1:${server.addr.port}/code.js";
+      const actions = {
+        shell: () => new Deno.Command("/bin/sh", { args: ["-c", "true"] }).output(),
+        network: async () => (await fetch(url)).text(),
+        program: () => new Deno.Command("other").output(),
+        library: () => Deno.dlopen("./absent.so", {}),
+        remoteCode: () => import(url),
+      };
+      const needed = {};
+      for (const [name, action] of Object.entries(actions)) {
+        try {
+          await action();
+        } catch (error) {
+          needed[name] = error.message.match(/--allow-\\w+/)?.[0] ?? error.message;
+        }
+      }
+      Deno.writeTextFileSync("needed.json", JSON.stringify(needed));
+      export default { api: 1, name: "probe", setup() {} };`,
+  });
+  for (const start of [() => startTask(box, ["hyve", "validate"]), () => box.spawn(["validate"])]) {
+    const { code, output } = await start().result;
+    assert.equal(code, 0, output);
+    assert.deepEqual(JSON.parse(await box.read("needed.json")), {
+      program: "--allow-run",
+      library: "--allow-ffi",
+      remoteCode: "--allow-import",
+    });
+    await box.remove("needed.json");
   }
 });
 

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { sha256 } from "../../src/model/hash.ts";
 import { findProgram } from "../../src/system/programs.ts";
 import { THIS_PLATFORM, TOOLS } from "../../src/toolchain/catalog.ts";
+import { installTools } from "../../src/toolchain/install.ts";
 import { eventually, type Sandbox, sandbox } from "../support/mod.ts";
 
 const script = (name: string): string => `#!/bin/sh\necho I am ${name}\n`;
@@ -128,4 +129,16 @@ mkdir -p "$bin" && printf '#!/bin/sh\\necho I am from conda-forge' >"$bin/kubect
   assert.equal(await says(box, "kubectl"), "I am from conda-forge");
   assert.equal(await says(box, "helm"), "I am helm");
   assert.ok(!mirror.requests.includes(mirror.paths.kubectl!));
+});
+
+// As on macOS with etcd. The command line cannot be given another platform.
+Deno.test("where the makers publish no build, a program on PATH counts", async () => {
+  await using box = await sandbox();
+  const etcd = { ...TOOLS.find(({ name }) => name === "etcd")!, release: () => undefined };
+  const directory = join(box.root, "tools");
+  const variables = { PATH: box.bin, HYVE_TOOLS: directory };
+  const install = () => installTools([etcd], { directory, variables, emit() {} });
+  await assert.rejects(install(), /Cannot install etcd .* no build/);
+  await box.program("etcd", "true");
+  assert.deepEqual(await install(), [{ name: "etcd", version: null, path: join(box.bin, "etcd") }]);
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { gitRepository } from "../source/git_host.ts";
-import { fakeCloud, type Json, sandbox } from "../support/mod.ts";
+import { fakeCloud, type Json, sandbox, withGit } from "../support/mod.ts";
 import { note, notes, oneJob, workflow } from "./support.ts";
 
 Deno.test("a created workflow validates, lists, shows, runs and can be deleted", async () => {
@@ -59,7 +59,7 @@ Deno.test("validate lists the problems of every workflow, each with its place", 
   }
 });
 
-Deno.test("a remote hook runs only as it was locked, until it is updated", async () => {
+withGit.test("a remote hook runs only as it was locked, until it is updated", async () => {
   await using box = await sandbox();
   const cloud = await fakeCloud(box);
   const ops = await gitRepository(box, "git.example.com/acme/ops");
@@ -98,7 +98,7 @@ Deno.test("a remote hook runs only as it was locked, until it is updated", async
   assert.deepEqual(await notes(box), []);
 });
 
-Deno.test("a source can be run unlocked, with a warning, or locked by its directory", async () => {
+withGit.test("a source can be run unlocked, with a warning, or locked by its directory", async () => {
   await using box = await sandbox();
   await box.write({ "hyve.yaml": "" });
   const ops = await gitRepository(box, "git.example.com/acme/ops");

@@ -8,9 +8,9 @@ export function register(program: Command, cli: Cli): void {
     .addHelpText("after", examples("hyve tools install"));
 
   tools.command("install")
-    .summary("put kubectl, Helm and a control plane in the tool cache")
+    .summary("put kubectl, Helm, sops and a control plane in the tool cache")
     .description(
-      "Put kubectl, Helm and the local module's control plane in $HYVE_TOOLS, by default " +
+      "Put kubectl, Helm, sops and the local module's control plane in $HYVE_TOOLS, by default " +
         "~/.cache/hyve/tools. They come from conda-forge if micromamba is on PATH, else from " +
         "their makers' releases. Hyve uses them where PATH has no program of the same name.",
     )

@@ -1,33 +1,33 @@
 // Private namespaces, the only place where the tests may run a kubelet or containerd.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { eventually, fromRunner } from "../../support/helpers.ts";
+import { eventually, testPath } from "../../support/helpers.ts";
+import { lacking } from "../../support/needs.ts";
 
 const ID_MAP = "0 0 65536";
 const NAMESPACES = "--mount --net --pid --uts --ipc --fork --kill-child --mount-proc";
-const PROGRAMS = "unshare ip containerd ctr runc busybox kubelet kube-scheduler".split(" ");
+const PROGRAMS = ["unshare", "ip", "containerd", "ctr", "runc", "busybox", "git"] as const;
 
 export const CNI_DIRECTORY: string | undefined = ["/usr/lib/cni", "/opt/cni/bin"]
   .find((directory) => existsSync(join(directory, "bridge")));
 
 export function rigPath(): string {
-  const tools = fromRunner("HYVE_TOOLS");
-  return `${tools}/bin:${tools}/dev/bin:${Deno.env.get("PATH")}:/usr/sbin:/sbin`;
+  return `${testPath()}:/usr/sbin:/sbin`;
 }
 
 export function findRigProgram(name: string): string | undefined {
   return rigPath().split(":").map((directory) => join(directory, name)).find(existsSync);
 }
 
-/** Why this machine cannot run the rig, if it cannot. */
+/** What the rig needs and this machine lacks, if anything. */
 export async function obstacle(): Promise<string | undefined> {
-  if (Deno.build.os !== "linux") return "they need Linux";
-  if (Deno.uid() !== 0) return "they need root, to make private namespaces";
-  const missing = PROGRAMS.filter((name) => !findRigProgram(name));
-  if (!CNI_DIRECTORY) missing.push("containernetworking-plugins");
-  if (missing.length > 0) return `these are not installed: ${missing.join(", ")}`;
+  if (Deno.build.os !== "linux") return "Linux";
+  if (Deno.uid() !== 0) return "root, to make private namespaces";
+  const missing = lacking([...PROGRAMS, "kubelet", "kube-scheduler"], rigPath());
+  if (missing) return missing;
+  if (!CNI_DIRECTORY) return "CNI plugins; run: sudo apt-get install containernetworking-plugins";
   const { success, output } = await runIsolated(["true"], {});
-  return success ? undefined : `private namespaces cannot be set up: ${output.trim()}`;
+  return success ? undefined : `private namespaces, which cannot be set up: ${output.trim()}`;
 }
 
 /** Runs a command in the rig. Nothing that it starts outlives it, or this process. */
