@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import { InputError, type Location, type Problem } from "../model/errors.ts";
+import type { Hint } from "../model/hints.ts";
 import { conform, type Findings, pairsOf, type Path } from "./conform.ts";
 import { fieldErrors, wordIssue } from "./issues.ts";
 import { editDistance } from "./nearest.ts";
@@ -133,11 +134,11 @@ export class Document {
     return this.#located ? this.#source.locate(this.#offsets(path).value) : undefined;
   }
 
-  fail(path: Path, message: string, hint?: string): void {
+  fail(path: Path, message: string, hint?: Hint): void {
     this.#findings.error(this.#offsets(path).value, message, hint);
   }
 
-  warn(path: Path, message: string, hint?: string): void {
+  warn(path: Path, message: string, hint?: Hint): void {
     this.#findings.warning(this.#offsets(path).key, message, hint);
   }
 
@@ -172,7 +173,7 @@ export class Document {
     return node?.type === "map" ? pairsOf(node, this.#findings) : new Map();
   }
 
-  #record(list: Map<string, Located>, offset: number, message: string, hint?: string): void {
+  #record(list: Map<string, Located>, offset: number, message: string, hint?: Hint): void {
     if (list.size >= MOST_PROBLEMS) return;
     const problem = this.#located
       ? this.#source.error(offset, message, hint).problem

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { NAMED_RESOURCE_PREFIX, type ResourceEntry } from "../model/cluster.ts";
 import { entryFieldsSchema, entrySchema, type KindSchemas } from "../model/cluster_schema.ts";
 import { problemsOf } from "../model/errors.ts";
+import { CONFIG, type Hint, hint } from "../model/hints.ts";
 import type { Path } from "./conform.ts";
 import type { Document } from "./document.ts";
 import { editDistance } from "./nearest.ts";
@@ -102,7 +103,7 @@ function selectKind(
   const given = keys.filter((key) => kinds.has(key) && document.has([...path, key]));
   if (given.length === 1) return [given[0]];
   const choices = [...kinds.keys()].join(", ");
-  const refuse = (key: string, fault: string, hint: string): undefined => {
+  const refuse = (key: string, fault: string, hint: Hint): undefined => {
     const name = JSON.stringify(document.text([...path, "name"]) ?? "");
     document.fail([...path, key], `Resource ${name} has ${fault}`, hint);
   };
@@ -117,8 +118,8 @@ function selectKind(
     const absent = validKeys.filter((valid) => !keys.includes(valid));
     if (absent.some((valid) => editDistance(key, valid) <= 1)) return undefined;
     if (document.node([...path, key])?.type === "map") {
-      const hint = `The kinds are ${choices}. A plugin in hyve.yaml can add others.`;
-      return refuse(key, `the unknown kind ${JSON.stringify(key)}`, hint);
+      const advice = hint`The kinds are ${choices}. A plugin in ${CONFIG} can add others.`;
+      return refuse(key, `the unknown kind ${JSON.stringify(key)}`, advice);
     }
   }
   return [];

@@ -1,4 +1,5 @@
 import { HyveError, type Location } from "../model/errors.ts";
+import type { Hint } from "../model/hints.ts";
 
 /** Signs of a Secret or a kubeconfig, also in text that does not parse. */
 const SECRET_SIGNS = /kind\W{1,12}Secret(List)?\b|stringData|client-key-data|^\W{0,4}users"?:/im;
@@ -28,7 +29,7 @@ export class SourceText {
     return quotable && !this.confidential ? { ...place, text } : place;
   }
 
-  error(offset: number, message: string, hint?: string): HyveError {
+  error(offset: number, message: string, hint?: Hint): HyveError {
     return new HyveError(message, { location: this.locate(offset), ...(hint && { hint }) });
   }
 

@@ -2,7 +2,6 @@ import { Cron } from "croner";
 import type { ResourceEntry } from "../model/cluster.ts";
 import { type KindSchemas, templateDocumentSchema, withEntries } from "../model/cluster_schema.ts";
 import { HyveError } from "../model/errors.ts";
-import { renderHint } from "../model/hints.ts";
 import { checkKind, checkSharedSpec, type SharedFields, sharedFields } from "./cluster.ts";
 import type { Document, Warn } from "./document.ts";
 import { readEntries } from "./entries.ts";
@@ -64,6 +63,6 @@ function checkSchedule(document: Document): void {
     if (schedule) nextTime(schedule);
   } catch (error) {
     const { message, hint } = (error as HyveError).problem;
-    document.fail(path, message, hint && renderHint(hint, "local"));
+    document.fail(path, message, hint);
   }
 }

@@ -120,6 +120,27 @@ Deno.test("warnings alone pass, and show their line", async () => {
   assert.match(stderr, /clusters\/dev.yaml:4:\d+: [^]*params: \{sizes: 1\}[^]*Rename "sizes"/);
 });
 
+Deno.test("a variable that is not set is only a warning in a template", async () => {
+  await using box = await sandbox();
+  const resources = [
+    { name: "web", source: "./web.yaml", values: { TIER: "dev" } },
+    { name: "token", secret: { keys: ["TOKEN"] } },
+  ];
+  await box.write({
+    "hyve.yaml": "",
+    "web.yaml": configMap("web", { zone: "${ZONE}" }),
+    "templates/t.yaml": {
+      metadata: { name: "t" },
+      spec: { driver: { source: "plugin:kubeconfig" }, resources },
+    },
+  });
+  const { json } = await box.ok(["validate", "--json"]);
+  assert.deepEqual(json.problems.map(({ severity, code }: Json) => [severity, code]), [
+    ["warning", "variable-not-set"],
+    ["warning", "variable-not-set"],
+  ]);
+});
+
 Deno.test("the schemas hold plugins' kinds, and accept what the reader accepts", async () => {
   await using box = await sandbox();
   const outside = await box.ok(["schema"]);
