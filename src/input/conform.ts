@@ -1,3 +1,4 @@
+import type { Hint } from "../model/hints.ts";
 import { editDistance, nearest, suggest } from "./nearest.ts";
 import {
   constantsOf,
@@ -23,8 +24,8 @@ export type Path = readonly PropertyKey[];
 
 export interface Findings {
   readonly source: SourceText;
-  error(offset: number, message: string, hint?: string): void;
-  warning(offset: number, message: string, hint?: string): void;
+  error(offset: number, message: string, hint?: Hint): void;
+  warning(offset: number, message: string, hint?: Hint): void;
 }
 
 /**
