@@ -1,7 +1,9 @@
 // The installed form of Hyve: bin/hyve, and in lib/hyve the Deno runtime and the bundled program.
-import { join } from "node:path";
+import { join, resolve } from "node:path";
+import config from "../deno.json" with { type: "json" };
+import { bundlePage } from "../src/serve/page_bundle.ts";
 import launcher from "./launcher.sh" with { type: "text" };
-import { permissionFlags, PROJECT, run } from "./project.ts";
+import { permissionFlags, PROJECT, run, scratchDirectory } from "./project.ts";
 
 /** A deno.json, package.json or lock file near the user's repository or plugins is not ours. */
 const ISOLATION_FLAGS = ["--no-config", "--no-lock", "--node-modules-dir=none"];
@@ -17,9 +19,22 @@ const HEAP_FLAG = "--v8-flags=--min-semi-space-size=16";
  * command loads only the code that it runs.
  */
 export async function bundle(directory: string): Promise<void> {
+  // An installed Hyve has neither the page's source nor a bundler, so the import map replaces the
+  // module that bundles the page with one that holds its result.
+  await using scratch = await scratchDirectory();
+  const page = `export const bundlePage = async () => (${JSON.stringify(await bundlePage())});`;
+  const replaced = { [import.meta.resolve("../src/serve/page_bundle.ts")]: "./page.js" };
+  const settings = JSON.stringify({ imports: { ...config.imports, ...replaced } });
+  await Deno.writeTextFile(join(scratch.path, "page.js"), page);
+  await Deno.writeTextFile(join(scratch.path, "deno.json"), settings);
+
   // Never --minify: it inlines a `using` variable that is read once, which is then never disposed.
-  const flags = ["--quiet", "--code-splitting", "--outdir", directory];
-  await run(Deno.execPath(), ["bundle", ...flags, "main.ts"], { cwd: PROJECT });
+  await run(Deno.execPath(), [
+    ...["bundle", "--quiet", "--code-splitting", `--outdir=${resolve(directory)}`],
+    // hono-openapi can import it, but only for zod 3.
+    "--external=zod-to-json-schema",
+    ...["--config=deno.json", `--lock=${join(PROJECT, "deno.lock")}`, join(PROJECT, "main.ts")],
+  ], { cwd: scratch.path });
   for (const { name } of [...Deno.readDirSync(directory)]) {
     const path = join(directory, name);
     await Deno.writeTextFile(path, deferBuiltins(await Deno.readTextFile(path)));

@@ -29,15 +29,15 @@ export function defaultListener(flags: { json?: boolean }): Listener {
 /** Prints events as text, and sends those that are results to the given stream, or nowhere. */
 export function textListener(results: Stream | undefined): Listener {
   const paints = { out: paintFor("out"), err: paintFor("err") };
-  const board = isTerminal("err") ? new Board() : undefined;
+  const display = isTerminal("err") ? new LiveDisplay() : undefined;
   return (event) => {
     const lines = textLines(event);
-    if (lines.length > 0 || event.type === "cluster.finished") board?.erase();
+    if (lines.length > 0 || event.type === "cluster.finished") display?.erase();
     for (const line of lines) {
       const stream = line.stream === "out" ? results : "err";
       if (stream) write(file(stream), `${paints[stream](STYLES[event.type], line.text)}\n`);
     }
-    board?.record(event);
+    display?.record(event);
   };
 }
 
@@ -45,7 +45,7 @@ export function textListener(results: Stream | undefined): Listener {
 export const jsonListener: Listener = (event) => write(Deno.stdout, `${JSON.stringify(event)}\n`);
 
 /** Keeps the live lines at the foot of the terminal, below the log. */
-class Board {
+class LiveDisplay {
   readonly #lines = new LiveLines();
   #drawn = 0;
   #timer: ReturnType<typeof setInterval> | undefined;

@@ -68,7 +68,7 @@ export class Cycle {
       this.#emit({ type: "cluster.finished", outcome: "failed", durationMs: 0 });
     }
     await this.#statusWriter.conclude(this.#failure);
-    return this.#statusWriter.outcome;
+    return this.#statusWriter.result.outcome;
   }
 
   async #reconcile(): Promise<void> {
@@ -118,7 +118,7 @@ export class Cycle {
     this.#failure = engine.executor.failure ?? this.#failure;
     // What is left over here is cleared before the next cycle, or by its time to live.
     if (isActive) await jobs.clear(this.#unfinishedCreateJob()).catch(() => {});
-    if (["in-sync", "changed"].includes(this.#statusWriter.outcome)) {
+    if (["in-sync", "changed"].includes(this.#statusWriter.result.outcome)) {
       await own.edit((current) => withoutOverrides(current, overrides)).catch(unlessGone);
     }
   }

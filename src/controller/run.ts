@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
+import { Gauge } from "prom-client";
 import { HyveError } from "../model/errors.ts";
-import { createMetrics, type Metrics, METRICS_CONTENT_TYPE } from "../report/metrics.ts";
+import { Metrics, METRICS_CONTENT_TYPE } from "../report/metrics.ts";
 import { createClusterModeReporter } from "../report/reporter.ts";
 import { systemReason } from "../system/files.ts";
 import { Host, type HostOptions } from "./host.ts";
@@ -20,7 +21,7 @@ export interface ControllerOptions extends Omit<HostOptions, "emit">, Omit<Runti
 
 /** Runs one replica until `signal` is aborted. Jobs that are under way go on without it. */
 export async function runController(options: ControllerOptions): Promise<void> {
-  const metrics = createMetrics();
+  const metrics = new Metrics();
   const listener: Runtime["listener"] = (event) => {
     metrics.record(event);
     options.listener(event);
@@ -50,7 +51,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
     const leader = new Leader({ ...options, host, listener }, {
       ...options,
       emit,
-      onGone: metrics.forget,
+      onGone: (cluster) => metrics.forget(cluster),
     });
     await leader.lead(term);
     metrics.retain([]);
@@ -63,7 +64,12 @@ function serveProbes(
   election: Election,
   metrics: Metrics,
 ): Deno.HttpServer<Deno.NetAddr> {
-  const answer = (request: Request): Response => {
+  const leader = new Gauge({
+    name: "hyve_controller_leader",
+    help: "1 if this replica holds the Lease.",
+    registers: [metrics.registry],
+  });
+  const answer = async (request: Request): Promise<Response> => {
     switch (new URL(request.url).pathname) {
       case "/healthz":
         return new Response("ok\n");
@@ -71,12 +77,9 @@ function serveProbes(
         if (election.isConnected) return new Response("ok\n");
         return new Response("the API server does not answer\n", { status: 503 });
       case "/metrics": {
-        const leader = "# HELP hyve_controller_leader 1 if this replica holds the Lease.\n" +
-          `# TYPE hyve_controller_leader gauge\nhyve_controller_leader ${
-            Number(election.isLeader)
-          }\n`;
+        leader.set(Number(election.isLeader));
         const headers = { "content-type": METRICS_CONTENT_TYPE };
-        return new Response(metrics.text() + leader, { headers });
+        return new Response(await metrics.text(), { headers });
       }
       default:
         return new Response("not found\n", { status: 404 });

@@ -1,20 +1,14 @@
 import { formatDuration } from "../model/duration.ts";
+import { CycleResult } from "./cycle_result.ts";
 import type { Event } from "./events.ts";
-import { describeStep, printable } from "./text.ts";
-
-interface Activity {
-  since: number;
-  doing: string;
-  done: number;
-  total: number;
-}
+import { printable } from "./text.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 export const FRAME_MS = 100;
 
 /** What each running cluster is doing, as one line that a terminal redraws. */
 export class LiveLines {
-  readonly #clusters = new Map<string, Activity>();
+  readonly #clusters = new Map<string, { since: number; cycle: CycleResult }>();
 
   get isIdle(): boolean {
     return this.#clusters.size === 0;
@@ -23,30 +17,21 @@ export class LiveLines {
   record(event: Event, now: number): void {
     if (event.cluster === undefined) return;
     if (event.type === "cluster.started") {
-      const total = event.resources.length;
-      this.#clusters.set(event.cluster, { since: now, doing: "starting", done: 0, total });
+      this.#clusters.set(event.cluster, { since: now, cycle: new CycleResult() });
     }
     if (event.type === "cluster.finished") this.#clusters.delete(event.cluster);
-    const activity = this.#clusters.get(event.cluster);
-    if (!activity) return;
-    if (event.type === "step.started") activity.doing = describeStep(event);
-    if (event.type === "step.finished") activity.doing = "checking";
-    if (event.type === "progress") activity.doing = event.message;
-    if (event.type === "resource.drifted") {
-      activity.doing = event.dryRun ? "checking" : `applying ${event.resource}`;
-      if (event.dryRun) activity.done++;
-    }
-    if (event.type === "resource.unchanged" || event.type === "resource.applied") activity.done++;
+    this.#clusters.get(event.cluster)?.cycle.record(event);
   }
 
   /** No line wraps and no more are given than fit, or they could not be erased. */
   frame(now: number, { columns, rows }: { columns: number; rows: number }): string[] {
     const spinner = SPINNER[Math.floor(now / FRAME_MS) % SPINNER.length];
     const width = Math.max(0, ...[...this.#clusters.keys()].map((name) => name.length));
-    const lines = [...this.#clusters].map(([name, { since, doing, done, total }]) => {
-      const count = total > 0 ? `  ${done}/${total}` : "";
+    const lines = [...this.#clusters].map(([name, { since, cycle }]) => {
+      const total = cycle.declared?.length ?? 0;
+      const count = total > 0 ? `  ${cycle.unchanged + cycle.changed}/${total}` : "";
       const time = formatDuration(Math.max(1000, Math.floor((now - since) / 1000) * 1000));
-      return `${spinner} ${name.padEnd(width)}  ${time}${count}  ${doing}`;
+      return `${spinner} ${name.padEnd(width)}  ${time}${count}  ${cycle.activity}`;
     });
     const room = Math.max(1, rows - 2);
     const shown = lines.length > room

@@ -1,8 +1,9 @@
 import { describeObject } from "../model/objects.ts";
+import type { Finding } from "./cycle_result.ts";
 import { dataLoss } from "./diff.ts";
-import { findingLines, verdict } from "./plan.ts";
+import { describeCycle, findingLines, totals } from "./plan.ts";
 import { formatProblem } from "./problem.ts";
-import type { ClusterTally, Finding, Tally } from "./tally.ts";
+import type { RunResult } from "./run_result.ts";
 import { printable } from "./text.ts";
 
 /** GitHub refuses a comment of more than 65,536 characters. */
@@ -12,19 +13,19 @@ const COMMENT_LIMIT = 60_000;
  * A plan as a pull-request comment. All that a user, script or server wrote stands in code, where
  * it cannot become a link, a mention or HTML.
  */
-export function planMarkdown(tally: Tally): string {
-  const clusters = [...tally.clusters.values()];
-  const busy = clusters.filter(({ findings }) => findings.length > 0);
+export function planMarkdown(run: RunResult): string {
+  const clusters = [...run.clusters];
+  const busy = clusters.filter(([, { findings }]) => findings.length > 0);
   const overview = [
     "### Hyve plan",
-    `**${tally.totals()}.**`,
-    clusters.map((cluster) => `- ${code(cluster.name)}: ${code(verdict(cluster))}`).join("\n"),
-    cautions(busy),
+    `**${totals(run)}.**`,
+    clusters.map(([name, cycle]) => `- ${code(name)}: ${code(describeCycle(cycle))}`).join("\n"),
+    cautions(run),
   ].filter(Boolean).join("\n\n");
 
   const sections = [
-    { title: "", blocks: blocksOf(tally.general) },
-    ...busy.map(({ name, findings }) => ({
+    { title: "", blocks: blocksOf(run.general.findings) },
+    ...busy.map(([name, { findings }]) => ({
       title: `#### ${code(name)}`,
       blocks: blocksOf(findings),
     })),
@@ -67,8 +68,8 @@ function blocksOf(findings: Finding[]): Block[] {
     }));
 }
 
-function cautions(clusters: ClusterTally[]): string {
-  const lines = clusters.flatMap(({ name, findings }) =>
+function cautions({ clusters }: RunResult): string {
+  const lines = [...clusters].flatMap(([name, { findings }]) =>
     findings.flatMap((finding) => {
       if (finding.type === "step" && finding.step.step === "delete") {
         return [`${code(name)}: the cluster would be deleted.`];

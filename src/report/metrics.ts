@@ -1,187 +1,132 @@
-import type { Event, Listener, Outcome } from "./events.ts";
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { CycleResult, stateAfter } from "./cycle_result.ts";
+import type { Event, Outcome } from "./events.ts";
 
 /** Upper bounds of the run duration histogram, in seconds: from a quiet check to a cloud create. */
 const BUCKETS = [0.5, 1, 2.5, 5, 15, 60, 300, 1800];
-const OUTCOMES: readonly Outcome[] = [
-  "in-sync",
-  "changed",
-  "deleted",
-  "waiting",
-  "skipped",
-  "failed",
-];
+const RAN_TO_END: readonly Outcome[] = ["in-sync", "changed", "deleted"];
+const STOPPED_EARLY: readonly Outcome[] = ["waiting", "skipped", "failed"];
 
-export const METRICS_CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8";
+export const METRICS_CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 
-export interface Metrics {
-  /** Give it to `createReporter`. Runs may overlap, as long as they share no cluster. */
-  record: Listener;
-  /** Drops the series of every cluster that is not named, such as those that were deleted. */
-  retain(clusters: Iterable<string>): void;
-  /** Drops one cluster's series. */
-  forget(cluster: string): void;
-  /** Prometheus's text format. */
-  text(): string;
+/** A cluster's current cycle, and the resources that earlier cycles left drifted or orphaned. */
+interface ClusterDrift {
+  cycle: CycleResult;
+  drifted: string[];
+  orphaned: string[];
 }
 
-interface ClusterSeries {
-  cycles: Partial<Record<Outcome, number>>;
-  driftTotal: number;
-  /** The resources found out of sync, and not repaired since. */
-  drifted: Set<string>;
-  orphaned: Set<string>;
-  /** The resources that the current cycle has mentioned. */
-  seen: Set<string>;
-  last?: { outcome: Outcome; seconds: number };
-  succeededAt?: number;
-}
+export class Metrics {
+  readonly registry = new Registry();
+  readonly #clusters = new Map<string, ClusterDrift>();
 
-type Sample = [labels: Record<string, string>, value: number | undefined, suffix?: string];
-
-export function createMetrics(): Metrics {
-  const clusters = new Map<string, ClusterSeries>();
-  const runs = { real: 0, dry: 0, errors: 0, seconds: 0, buckets: BUCKETS.map(() => 0) };
-
-  function record(event: Event): void {
-    if (event.type === "run.finished") {
-      const seconds = event.durationMs / 1000;
-      runs[event.dryRun ? "dry" : "real"]++;
-      runs.seconds += seconds;
-      runs.buckets = runs.buckets.map((count, at) => count + Number(seconds <= BUCKETS[at]!));
-    }
-    if (event.type === "error") runs.errors++;
-    if (event.cluster === undefined || !/^(cluster|resource)\./.test(event.type)) return;
-    const series = clusters.get(event.cluster) ??
-      { cycles: {}, driftTotal: 0, drifted: new Set(), orphaned: new Set(), seen: new Set() };
-    clusters.set(event.cluster, series);
-    recordForCluster(series, event);
-  }
-
-  function text(): string {
-    const each = (value: (series: ClusterSeries) => number | undefined): Sample[] =>
-      [...clusters].map(([cluster, series]) => [{ cluster }, value(series)]);
-    const count = runs.real + runs.dry;
-    return [
-      family("runs_total", "counter", "Runs that finished.", [
-        [{ dry_run: "false" }, runs.real],
-        [{ dry_run: "true" }, runs.dry],
-      ]),
-      family("run_duration_seconds", "histogram", "How long runs took.", [
-        ...BUCKETS.map((bound, at): Sample => [{ le: `${bound}` }, runs.buckets[at], "_bucket"]),
-        [{ le: "+Inf" }, count, "_bucket"],
-        [{}, runs.seconds, "_sum"],
-        [{}, count, "_count"],
-      ]),
-      family("errors_total", "counter", "Errors, also those that belong to no cluster.", [
-        [{}, runs.errors],
-      ]),
-      family(
-        "cluster_runs_total",
-        "counter",
-        "Cycles of a cluster, by outcome.",
-        [...clusters].flatMap(([cluster, { cycles }]) =>
-          OUTCOMES.map((outcome): Sample => [{ cluster, outcome }, cycles[outcome]])
-        ),
-      ),
-      family(
-        "cluster_failures_total",
-        "counter",
-        "Cycles that failed.",
-        each(({ cycles }) => cycles.failed ?? 0),
-      ),
-      family(
-        "cluster_failing",
-        "gauge",
-        "1 if the latest cycle failed.",
-        each(({ last }) => last && Number(last.outcome === "failed")),
-      ),
-      family(
-        "cluster_duration_seconds",
-        "gauge",
-        "How long the latest cycle took.",
-        each(({ last }) => last?.seconds),
-      ),
-      family(
-        "cluster_last_success_timestamp_seconds",
-        "gauge",
-        "When a cycle last ran to its end without an error.",
-        each(({ succeededAt }) => succeededAt),
-      ),
-      family(
-        "cluster_drift_total",
-        "counter",
-        "Times that a resource was found drifted.",
-        each(({ driftTotal }) => driftTotal),
-      ),
-      family(
-        "cluster_drifted_resources",
-        "gauge",
-        "Resources found drifted and not yet repaired.",
-        each(({ drifted }) => drifted.size),
-      ),
-      family(
-        "cluster_orphaned_resources",
-        "gauge",
-        "Resources that are tracked but no longer declared.",
-        each(({ orphaned }) => orphaned.size),
-      ),
-    ].join("");
-  }
-
-  return {
-    record,
-    text,
-    forget: (cluster) => void clusters.delete(cluster),
-    retain(names): void {
-      const kept = new Set(names);
-      for (const name of clusters.keys()) if (!kept.has(name)) clusters.delete(name);
-    },
-  };
-}
-
-function recordForCluster(series: ClusterSeries, event: Event): void {
-  const { drifted, orphaned, seen } = series;
-  const resource = event.resource ?? "";
-  if (event.type.startsWith("resource.") && !seen.has(resource)) {
-    seen.add(resource);
-    drifted.delete(resource);
-    orphaned.delete(resource);
-  }
-  switch (event.type) {
-    case "cluster.started":
-      return seen.clear();
-    case "resource.drifted":
-      series.driftTotal++;
-      return void drifted.add(resource);
-    case "resource.applied":
-      return void drifted.delete(resource);
-    case "resource.orphaned":
-      return void orphaned.add(resource);
-    case "resource.removed":
-      if (event.dryRun) (event.cause === "prune" ? orphaned : drifted).add(resource);
-      return;
-    case "cluster.finished": {
-      const { outcome } = event;
-      series.cycles[outcome] = (series.cycles[outcome] ?? 0) + 1;
-      series.last = { outcome, seconds: event.durationMs / 1000 };
-      // A cycle that stopped early says nothing of the resources that it did not reach.
-      if (outcome === "failed" || outcome === "waiting" || outcome === "skipped") return;
-      series.succeededAt = Date.parse(event.time) / 1000;
-      series.drifted = drifted.intersection(seen);
-      series.orphaned = orphaned.intersection(seen);
-    }
-  }
-}
-
-function family(name: string, type: string, help: string, samples: Sample[]): string {
-  const lines = samples.flatMap(([labels, value, suffix = ""]) => {
-    if (value === undefined) return [];
-    const pairs = Object.entries(labels).map(([key, text]) => `${key}="${escapeLabel(text)}"`);
-    return `hyve_${name}${suffix}${pairs.length > 0 ? `{${pairs.join(",")}}` : ""} ${value}\n`;
+  readonly #runs = new Counter(this.#metric("runs_total", "Runs that finished.", "dry_run"));
+  readonly #runSeconds = new Histogram({
+    ...this.#metric("run_duration_seconds", "How long runs took."),
+    buckets: BUCKETS,
   });
-  return `# HELP hyve_${name} ${help}\n# TYPE hyve_${name} ${type}\n${lines.join("")}`;
+  readonly #errors = new Counter(
+    this.#metric("errors_total", "Errors, also those that belong to no cluster."),
+  );
+  readonly #cycles = new Counter(
+    this.#metric("cluster_runs_total", "Cycles of a cluster, by outcome.", "cluster", "outcome"),
+  );
+  readonly #byCluster = {
+    failures: this.#counter("failures_total", "Cycles that failed."),
+    failing: this.#gauge("failing", "1 if the latest cycle failed."),
+    seconds: this.#gauge("duration_seconds", "How long the latest cycle took."),
+    succeededAt: this.#gauge(
+      "last_success_timestamp_seconds",
+      "When a cycle last ran to its end without an error.",
+    ),
+    drift: this.#counter("drift_total", "Times that a resource was found drifted."),
+    drifted: this.#gauge("drifted_resources", "Resources found drifted and not yet repaired."),
+    orphaned: this.#gauge(
+      "orphaned_resources",
+      "Resources that are tracked but no longer declared.",
+    ),
+  };
+
+  constructor() {
+    for (const dry_run of ["false", "true"]) this.#runs.inc({ dry_run }, 0);
+  }
+
+  /** Runs may overlap, as long as they share no cluster. */
+  record(event: Event): void {
+    if (event.type === "run.finished") {
+      this.#runs.inc({ dry_run: `${event.dryRun}` });
+      this.#runSeconds.observe(event.durationMs / 1000);
+    }
+    if (event.type === "error") this.#errors.inc();
+    const { cluster } = event;
+    if (cluster === undefined || !/^(cluster|resource)\./.test(event.type)) return;
+
+    const { failures, failing, seconds, succeededAt, drift } = this.#byCluster;
+    // Adding 0 starts the series, so that Prometheus sees its first increase.
+    drift.inc({ cluster }, Number(event.type === "resource.drifted"));
+    failures.inc({ cluster }, Number("outcome" in event && event.outcome === "failed"));
+    this.#clusters.set(cluster, withEvent(this.#clusters.get(cluster), event));
+    if (event.type !== "cluster.finished") return;
+    const { outcome, durationMs, time } = event;
+    this.#cycles.inc({ cluster, outcome });
+    failing.set({ cluster }, Number(outcome === "failed"));
+    seconds.set({ cluster }, durationMs / 1000);
+    if (RAN_TO_END.includes(outcome)) succeededAt.set({ cluster }, Date.parse(time) / 1000);
+  }
+
+  /** Prometheus's text format. */
+  text(): Promise<string> {
+    for (const [cluster, drift] of this.#clusters) {
+      for (const state of ["drifted", "orphaned"] as const) {
+        this.#byCluster[state].set({ cluster }, resourcesIn(state, drift).length);
+      }
+    }
+    return this.registry.metrics();
+  }
+
+  /** Drops one cluster's series. */
+  forget(cluster: string): void {
+    this.#clusters.delete(cluster);
+    for (const metric of Object.values(this.#byCluster)) metric.remove({ cluster });
+    for (const outcome of [...RAN_TO_END, ...STOPPED_EARLY]) {
+      this.#cycles.remove({ cluster, outcome });
+    }
+  }
+
+  /** Drops the series of every cluster that is not named, such as those that were deleted. */
+  retain(clusters: Iterable<string>): void {
+    const kept = new Set(clusters);
+    for (const name of this.#clusters.keys()) if (!kept.has(name)) this.forget(name);
+  }
+
+  #metric(name: string, help: string, ...labelNames: string[]) {
+    return { name: `hyve_${name}`, help, labelNames, registers: [this.registry] };
+  }
+
+  #counter(name: string, help: string): Counter {
+    return new Counter(this.#metric(`cluster_${name}`, help, "cluster"));
+  }
+
+  #gauge(name: string, help: string): Gauge {
+    return new Gauge(this.#metric(`cluster_${name}`, help, "cluster"));
+  }
 }
 
-function escapeLabel(text: string): string {
-  return text.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n");
+/** Between cycles only names are kept, since a cycle's changes can be large. */
+function withEvent(before: ClusterDrift | undefined, event: Event): ClusterDrift {
+  const drift = before ?? { cycle: new CycleResult(), drifted: [], orphaned: [] };
+  drift.cycle.record(event);
+  if (!event.type.match(/^cluster\.(started|finished)$/)) return drift;
+  const [drifted, orphaned] = [resourcesIn("drifted", drift), resourcesIn("orphaned", drift)];
+  return { cycle: new CycleResult(), drifted, orphaned };
+}
+
+/** A cycle says nothing of the resources that it has not reached, unless it ran to its end. */
+function resourcesIn(state: "drifted" | "orphaned", drift: ClusterDrift): string[] {
+  const { resources, outcome } = drift.cycle;
+  const found = [...resources]
+    .filter(([, { findings }]) => findings.some((finding) => stateAfter(finding) === state))
+    .map(([name]) => name);
+  if (RAN_TO_END.includes(outcome)) return found;
+  return [...found, ...drift[state].filter((name) => !resources.has(name))];
 }

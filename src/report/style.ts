@@ -1,8 +1,9 @@
-const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
+import { styleText } from "node:util";
 
-export type Style = keyof typeof CODES;
+export type Style = Parameters<typeof styleText>[0];
 export type Paint = (style: Style | undefined, text: string) => string;
 
 export function painter(colour: boolean): Paint {
-  return (style, text) => colour && style && text ? `\x1b[${CODES[style]}m${text}\x1b[0m` : text;
+  return (style, text) =>
+    colour && style && text ? styleText(style, text, { validateStream: false }) : text;
 }

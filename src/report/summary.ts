@@ -1,8 +1,8 @@
 import { formatDuration } from "../model/duration.ts";
 import type { Outcome } from "./events.ts";
+import type { RunResult } from "./run_result.ts";
 import type { Paint, Style } from "./style.ts";
 import { table } from "./table.ts";
-import type { ClusterTally, Tally } from "./tally.ts";
 
 const STYLES: Record<Outcome, Style> = {
   "in-sync": "green",
@@ -14,24 +14,24 @@ const STYLES: Record<Outcome, Style> = {
 };
 
 /** The table that ends a run. */
-export function summaryTable(tally: Tally, paint: Paint): string {
-  const clusters = [...tally.clusters.values()];
+export function summaryTable(run: RunResult, paint: Paint): string {
+  const clusters = [...run.clusters];
   if (clusters.length === 0) return "";
   const [heading = "", ...rows] = table([
-    ["CLUSTER", "RESULT", tally.dryRun ? "DRIFTED" : "APPLIED", "UNCHANGED", "REMOVED", "TIME"],
-    ...clusters.map((cluster) => [
-      cluster.name,
-      describeOutcome(cluster, tally.dryRun),
-      `${cluster.changed}`,
-      `${cluster.unchanged}`,
-      `${cluster.findings.filter(({ type }) => type === "delete" || type === "prune").length}`,
-      formatDuration(cluster.durationMs),
+    ["CLUSTER", "RESULT", run.dryRun ? "DRIFTED" : "APPLIED", "UNCHANGED", "REMOVED", "TIME"],
+    ...clusters.map(([name, cycle]) => [
+      name,
+      describeOutcome(cycle.outcome, run.dryRun),
+      `${cycle.changed}`,
+      `${cycle.unchanged}`,
+      `${cycle.findings.filter(({ type }) => type === "delete" || type === "prune").length}`,
+      formatDuration(cycle.end?.durationMs ?? 0),
     ]),
   ]).split("\n");
-  const painted = rows.map((row, at) => paint(STYLES[clusters[at]?.outcome ?? "failed"], row));
+  const painted = rows.map((row, at) => paint(STYLES[clusters[at]![1].outcome], row));
   return ["", paint("bold", heading), ...painted, ""].join("\n");
 }
 
-export function describeOutcome({ outcome = "failed" }: ClusterTally, dryRun: boolean): string {
+export function describeOutcome(outcome: Outcome, dryRun: boolean): string {
   return dryRun && outcome === "changed" ? "would change" : outcome.replace("-", " ");
 }

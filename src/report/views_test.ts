@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { diffLines } from "./diff.ts";
 import { LiveLines } from "./live.ts";
 import { planMarkdown } from "./markdown.ts";
-import { Tally } from "./tally.ts";
+import { RunResult } from "./run_result.ts";
 import { textLines } from "./text.ts";
 
 const lines = (count) => Array.from({ length: count }, (_, at) => `line ${at}`).join("\n");
@@ -21,7 +21,7 @@ Deno.test("a long text's diff shows the changed lines and a little around them",
 });
 
 Deno.test("a huge plan still fits a pull-request comment, with its cautions and its errors", () => {
-  const tally = new Tally();
+  const run = new RunResult();
   const fields = Array.from(
     { length: 5000 },
     (_, at) => ({ path: `data.key-${at}`, after: "x".repeat(40) }),
@@ -50,8 +50,8 @@ Deno.test("a huge plan still fits a pull-request comment, with its cautions and 
       },
       { type: "error", cluster: "small", message: "no way in" },
     ]
-  ) tally.record(event);
-  const comment = planMarkdown(tally);
+  ) run.record(event);
+  const comment = planMarkdown(run);
   assert.ok(comment.length > 50_000 && comment.length < 65_536, `${comment.length}`);
   assert.match(comment, /CAUTION[^]*PersistentVolumeClaim data[^]*more lines[^]*error: no way in/);
 });

@@ -1,9 +1,10 @@
 import pLimit from "p-limit";
 import { HyveError } from "../model/errors.ts";
+import { CycleResult } from "../report/cycle_result.ts";
 import { createReporter } from "../report/reporter.ts";
-import { Cycle } from "./cycle.ts";
 import { type Open, runOnce } from "./run.ts";
 import type { DiffView } from "./http/schemas.ts";
+import { diffView } from "./views.ts";
 import type { Watcher } from "./watcher.ts";
 
 const AT_ONCE = 4;
@@ -37,16 +38,16 @@ export class Differ {
   async #check(cluster: string): Promise<DiffView> {
     const { open, watcher } = this;
     this.#waiting.delete(cluster);
-    const cycle = new Cycle();
+    const cycle = new CycleResult();
     // A file too broken to give its name is reported as a cycle of its own.
-    const unreadable = new Cycle();
+    const unreadable = new CycleResult();
     const reporter = createReporter((event) => {
       (event.cluster === cluster ? cycle : unreadable).record(event);
     });
     const selection = { names: [cluster] };
-    await watcher.excusing(() => runOnce({ selection, dryRun: true, open, reporter, watcher }));
+    await watcher.duringCheck(() => runOnce({ selection, dryRun: true, open, reporter, watcher }));
     const ended = [cycle, unreadable].find(({ end }) => end);
-    if (ended) return ended.diff(cluster);
+    if (ended) return diffView(cluster, ended);
     throw new HyveError(`No file under clusters/ defines ${cluster}`);
   }
 }

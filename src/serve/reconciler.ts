@@ -1,9 +1,9 @@
 import { problemsOf } from "../model/errors.ts";
 import type { Listener } from "../report/events.ts";
-import { createMetrics, type Metrics } from "../report/metrics.ts";
+import { Metrics } from "../report/metrics.ts";
 import { createReporter } from "../report/reporter.ts";
 import { sleep } from "../system/retry.ts";
-import { Board } from "./board.ts";
+import { FleetStatus } from "./fleet_status.ts";
 import { type Execution, History } from "./history.ts";
 import { OrphanSightings } from "./orphans.ts";
 import { type Open, runOnce } from "./run.ts";
@@ -42,9 +42,9 @@ interface Queued {
 
 /** Runs the engine, one run at a time, whenever the schedule or a request calls for it. */
 export class Reconciler {
-  readonly board = new Board();
+  readonly fleet = new FleetStatus();
   readonly history = new History();
-  readonly metrics: Metrics = createMetrics();
+  readonly metrics = new Metrics();
   schedule: Schedule;
   readonly #sightings = new OrphanSightings();
   /** At most one dry run and one real one: a check must never be merged into a run that writes. */
@@ -98,7 +98,7 @@ export class Reconciler {
   }
 
   async #execute({ execution, selection }: Queued): Promise<void> {
-    const { board, history, metrics, options } = this;
+    const { fleet, history, metrics, options } = this;
     const { dryRun } = execution.view;
     // A check on request puts off no repair, and does not show that a failing one would succeed.
     const isAside = dryRun !== options.dryRun;
@@ -106,7 +106,7 @@ export class Reconciler {
     const reporter = createReporter(
       options.listener,
       (event) => isAside && event.type === "cluster.finished" ? undefined : metrics.record(event),
-      (event) => board.record(event),
+      (event) => fleet.record(event),
       (event) => history.record(execution, event),
     );
     history.start(execution);
@@ -117,15 +117,15 @@ export class Reconciler {
         selection,
         reporter,
         confirmOrphan: dryRun ? undefined : this.#sightings.beginRun(selection),
-        onDefinitions: (definitions) => board.define(definitions),
+        onDefinitions: (definitions) => fleet.define(definitions),
       });
     } catch (error) {
       if (!options.signal.aborted) {
         for (const problem of problemsOf(error)) reporter.emit({ type: "error", ...problem });
       }
     }
-    const endings = board.endRun(selection);
-    metrics.retain(board.names());
+    const endings = fleet.endRun(selection);
+    metrics.retain(fleet.names());
     if (!isAside) this.schedule = afterRun(this.schedule, selection, endings, Date.now());
     // Whoever waits for this run must not take it for done.
     if (options.signal.aborted) execution.view.error ??= "The server was stopped";

@@ -69,7 +69,7 @@ export async function serve(options: ServeOptions): Promise<void> {
   const catalog = new Catalog(open);
   await using differ = new Differ(open, watcher);
   // So that the first answer already lists the clusters. The first run reports what is wrong.
-  await catalog.definitions().then((set) => reconciler.board.define(set), () => {});
+  await catalog.definitions().then((set) => reconciler.fleet.define(set), () => {});
 
   const app = createApp({ root, reconciler, catalog, differ }, address, token);
   const stop = new AbortController();

@@ -9,7 +9,7 @@ const SCRATCH = /(?:\.state\.yaml|\.tmp|\.log|\.sw[a-p]|~|^nohup\.out)$|^\.?#/;
 const SKIPPED_DIRECTORY = /^(?:\..*|node_modules|cluster-state)$/;
 
 /** What tells one version of a file from another, by absolute path. */
-type Stamps = Map<string, string>;
+type Versions = Map<string, string>;
 
 /**
  * Notices changes to the files that a run depends on. It compares listings, where the system's
@@ -17,7 +17,7 @@ type Stamps = Map<string, string>;
  * say exactly which changes fell within a run.
  */
 export class Watcher {
-  #stamps: Stamps = new Map();
+  #versions: Versions = new Map();
   /** What runs have asked to read, here or outside the repository. */
   readonly #files = new Set<string>();
   readonly #directories = new Set<string>();
@@ -39,7 +39,7 @@ export class Watcher {
   }
 
   /** Makes a check beside the runs. What its scripts write as they do in a run is no change. */
-  async excusing(check: () => Promise<void>): Promise<void> {
+  async duringCheck(check: () => Promise<void>): Promise<void> {
     this.#checks.running++;
     try {
       await check();
@@ -78,21 +78,23 @@ export class Watcher {
     this.#readLately.add(path);
     if (known.has(path)) return;
     known.add(path);
-    const found: Stamps = new Map();
-    await (what === "file" ? stamp(path, found) : this.#walk(path, found, () => true));
-    for (const [file, version] of found) this.#stamps.set(file, this.#stamps.get(file) ?? version);
+    const found: Versions = new Map();
+    await (what === "file" ? noteVersion(path, found) : this.#walk(path, found, () => true));
+    for (const [file, version] of found) {
+      this.#versions.set(file, this.#versions.get(file) ?? version);
+    }
   }
 
   /** Runs our own edit of a file, which then is no change, unless someone else's came first. */
   async writes(file: string, write: () => Promise<void>): Promise<void> {
     const path = resolve(this.root, file);
-    const found: Stamps = new Map();
-    await stamp(path, found);
-    const untouched = found.get(path) === this.#stamps.get(path);
+    const found: Versions = new Map();
+    await noteVersion(path, found);
+    const untouched = found.get(path) === this.#versions.get(path);
     await write();
     if (!untouched) return;
-    this.#stamps.delete(path);
-    await stamp(path, this.#stamps);
+    this.#versions.delete(path);
+    await noteVersion(path, this.#versions);
   }
 
   #isProduct(path: string): boolean {
@@ -104,18 +106,18 @@ export class Watcher {
   }
 
   async #changes(): Promise<string[]> {
-    const [before, now] = [this.#stamps, new Map() as Stamps];
+    const [before, now] = [this.#versions, new Map() as Versions];
     await this.#walk(this.root, now, (path) => CONFIGURATION.test(path) || this.#isInput(path));
     for (const directory of this.#directories) await this.#walk(directory, now, () => true);
-    await Promise.all([...this.#files].map((path) => stamp(path, now)));
-    this.#stamps = now;
+    await Promise.all([...this.#files].map((path) => noteVersion(path, now)));
+    this.#versions = now;
     const paths = new Set([...before.keys(), ...now.keys()]);
     return [...paths].filter((path) => before.get(path) !== now.get(path));
   }
 
   async #walk(
     directory: string,
-    found: Stamps,
+    found: Versions,
     matters: (path: string) => boolean,
     visited = new Set<string>(),
   ): Promise<void> {
@@ -124,19 +126,19 @@ export class Watcher {
     if (real === undefined || real === this.home || visited.has(real)) return;
     visited.add(real);
     const entries = await Array.fromAsync(Deno.readDir(directory)).catch(() => []);
-    const stamping: Promise<void>[] = [];
+    const reading: Promise<void>[] = [];
     // In order, so that a directory with two names is always found under the same one.
     for (const { name, isFile } of entries.sort((a, b) => a.name < b.name ? -1 : 1)) {
       const path = join(directory, name);
       if (SCRATCH.test(name)) continue;
-      if (matters(path)) stamping.push(stamp(path, found));
+      if (matters(path)) reading.push(noteVersion(path, found));
       if (!isFile && !SKIPPED_DIRECTORY.test(name)) await this.#walk(path, found, matters, visited);
     }
-    await Promise.all(stamping);
+    await Promise.all(reading);
   }
 }
 
-async function stamp(path: string, found: Stamps): Promise<void> {
+async function noteVersion(path: string, found: Versions): Promise<void> {
   const info = await Deno.stat(path).catch(() => undefined);
   if (!info?.isFile) return;
   found.set(path, [info.ino, info.size, info.mtime?.getTime(), info.ctime?.getTime()].join());

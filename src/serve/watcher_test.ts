@@ -96,7 +96,7 @@ Deno.test("what a script writes in a run, it may write in a check beside the run
   await it.watcher.pollAfterRun();
   const noticed = [];
   for (const file of ["out/status.yaml", "clusters/dev.yaml"]) {
-    await it.watcher.excusing(() => it.append(file));
+    await it.watcher.duringCheck(() => it.append(file));
     noticed.push(await it.watcher.poll());
   }
   await it.append("out/status.yaml");

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
+import { dirname, join } from "node:path";
 import type { Locator } from "playwright-core";
-import { configMap, eventually, fakeCloud, sandbox } from "../support/mod.ts";
+import { configMap, eventually, fakeCloud, PROJECT, sandbox } from "../support/mod.ts";
 import { browse, withBrowser } from "./browser.ts";
 import { serve } from "./server.ts";
 
@@ -135,5 +136,17 @@ withBrowser.test("a hundred clusters can be read by keyboard, in light and dark"
   await page.emulateMedia({ colorScheme: "dark" });
   const [lightText, darkPage] = await colours();
   assert.ok(lightPage! - darkText! > 150 && lightText! - darkPage! > 150);
+  assert.deepEqual(tab.faults, []);
+});
+
+withBrowser.test("from source, the server bundles the page with its own permissions", async () => {
+  await using box = await sandbox();
+  await (await fakeCloud(box)).cluster("dev", { pause: true });
+  const task = ["task", "--config", join(PROJECT, "deno.json"), "hyve", "serve", "--port=0"];
+  const env = { PATH: `${box.env.PATH}:${dirname(Deno.execPath())}` };
+  const [, url] = await box.start(Deno.execPath(), task, { env }).waitFor(/Sign in at (\S+)\n/);
+  await using tab = await browse(box, url!);
+  await shows(tab.page.getByRole("row"), /dev\s+skipped/);
+  assert.equal(await tab.page.evaluate("getComputedStyle(document.body).margin"), "0px");
   assert.deepEqual(tab.faults, []);
 });

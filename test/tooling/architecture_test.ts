@@ -25,9 +25,9 @@ const LAYERS = [
   ["model"],
 ];
 
-async function importsOfProgram(): Promise<Import[]> {
+async function importsOf(entry: string): Promise<Import[]> {
   await using box = await sandbox();
-  const { json } = await box.run(Deno.execPath(), ["info", "--json", "main.ts"], { cwd: PROJECT });
+  const { json } = await box.run(Deno.execPath(), ["info", "--json", entry], { cwd: PROJECT });
   const local = (url?: string) =>
     url?.startsWith("file:") ? relative(PROJECT, fileURLToPath(url)) : undefined;
   const imports: Import[] = [];
@@ -60,7 +60,7 @@ Deno.test("no folder has more than 20 source files side by side", () => {
 });
 
 Deno.test("imports point one way", async (t) => {
-  const imports = await importsOfProgram();
+  const imports = [...await importsOf("main.ts"), ...await importsOf("src/serve/page/main.tsx")];
   const forbid = (rule: string, isFault: (it: Import) => boolean) =>
     t.step(rule, () => {
       assert.deepEqual(imports.filter(isFault).map(({ from, to }) => `${from} -> ${to}`), []);
@@ -108,12 +108,22 @@ Deno.test("imports point one way", async (t) => {
     assert.deepEqual(libraries, ["@commander-js/extra-typings"]);
   });
 
+  await t.step("only serve and the controller load the libraries of a server", () => {
+    const others = imports.filter((it) =>
+      !it.typesOnly && !/^src\/(serve|controller)\//.test(it.to)
+    );
+    const loaded = [...reachable("main.ts", others)];
+    assert.ok(loaded.includes("zod"));
+    assert.deepEqual(loaded.filter((name) => /^(hono|preact|prom-client)/.test(name)), []);
+  });
+
   await t.step("nothing depends on being run from source, or starts programs by itself", () => {
     const faults = [...new Set(imports.map(({ from }) => from))].filter((file) => {
       const text = readFileSync(join(PROJECT, file), "utf8");
-      return /import\.meta\.(url|dirname|filename)|Deno\.execPath\(/.test(text) ||
+      return /import\.meta\.(url|dirname|filename|resolve)|Deno\.execPath\(/.test(text) ||
         /new Deno\.Command|node:child_process/.test(text) && !file.startsWith("src/system/");
     });
-    assert.deepEqual(faults, []);
+    // The build replaces this one with its result.
+    assert.deepEqual(faults, ["src/serve/page_bundle.ts"]);
   });
 });

@@ -92,6 +92,7 @@ withGit.test("what a clone builds works once the clone is gone", async (t) => {
       const text of [
         "HYVE_LOCAL_DIRECTORY",
         "__hyve_complete",
+        "The server does not accept that token.",
         '["/bin/sh","kubectl","helm","git"]',
       ]
     ) {

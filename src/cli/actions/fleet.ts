@@ -4,8 +4,8 @@ import type { RunOptions } from "../../reconcile/ports.ts";
 import { localEngine } from "../../repo/engine.ts";
 import type { Repository } from "../../repo/repository.ts";
 import type { Reporter } from "../../report/events.ts";
+import { RunResult } from "../../report/run_result.ts";
 import { summaryTable } from "../../report/summary.ts";
-import { Tally } from "../../report/tally.ts";
 import { type Cli } from "../cli.ts";
 import { write } from "../write.ts";
 import { jsonListener, paintFor, textListener } from "../output.ts";
@@ -30,9 +30,9 @@ export async function runFleet(
   prepare?: (repository: Repository) => Promise<boolean>,
 ): Promise<void> {
   const { json } = cli.flags();
-  const tally = new Tally();
+  const result = new RunResult();
   const log = textListener(view === "log" && !json ? "out" : undefined);
-  const reporter = await cli.reporter(log, json ? jsonListener : tally.record);
+  const reporter = await cli.reporter(log, json ? jsonListener : result.record);
   const summary = await run(cli, flags, reporter, prepare).catch((error: unknown) => {
     // A pull request's comment should say why there is no plan.
     if (view !== "markdown") throw error;
@@ -40,7 +40,7 @@ export async function runFleet(
     return { failed: true, changed: false };
   });
   if (!summary) return;
-  if (!json) write(Deno.stdout, await render(view, tally));
+  if (!json) write(Deno.stdout, await render(view, result));
   if (cli.signal.aborted) return;
   cli.exitCode = summary.failed ? 1 : flags.detailedExitcode && summary.changed ? 2 : 0;
 }
@@ -63,8 +63,8 @@ async function run(
   return await (dryRun ? plan : reconcile)(engine, { ...flags, noCache: cache === false });
 }
 
-async function render(view: View, tally: Tally): Promise<string> {
-  if (view === "log") return summaryTable(tally, paintFor("out"));
-  if (view === "markdown") return (await import("../../report/markdown.ts")).planMarkdown(tally);
-  return (await import("../../report/plan.ts")).planText(tally, paintFor("out"));
+async function render(view: View, result: RunResult): Promise<string> {
+  if (view === "log") return summaryTable(result, paintFor("out"));
+  if (view === "markdown") return (await import("../../report/markdown.ts")).planMarkdown(result);
+  return (await import("../../report/plan.ts")).planText(result, paintFor("out"));
 }

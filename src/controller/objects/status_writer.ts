@@ -1,6 +1,7 @@
 import type { KubeClient } from "../../kube/client/client.ts";
 import { sha256 } from "../../model/hash.ts";
-import { type Event, isQuery, type Outcome } from "../../report/events.ts";
+import { CycleResult } from "../../report/cycle_result.ts";
+import { type Event, isQuery } from "../../report/events.ts";
 import { formatProblem } from "../../report/problem.ts";
 import { textLines } from "../../report/text.ts";
 import { conditionOf, shorten, timestamp, withCondition } from "./conditions.ts";
@@ -30,12 +31,10 @@ const EVENT_REASONS: Partial<Record<Event["type"], [type: "Normal" | "Warning", 
     error: ["Warning", "Failed"],
   };
 
-/** Folds one cycle's events into its object's conditions, and into Kubernetes Events. */
+/** Writes one cycle's result to its object's conditions, and its events as Kubernetes Events. */
 export class StatusWriter {
-  outcome: Outcome = "failed";
+  readonly result = new CycleResult();
   readonly #generation: number | undefined;
-  readonly #errors: string[] = [];
-  #waitingFor = "";
   #events = 0;
   #writes: Promise<unknown> = Promise.resolve();
 
@@ -51,12 +50,8 @@ export class StatusWriter {
 
   /** Takes events that are already redacted. */
   record(event: Event): void {
-    if (event.type === "cluster.finished") {
-      this.outcome = event.outcome;
-      this.#waitingFor = event.reason ?? "";
-      if (event.outcome !== "deleted") return;
-    }
-    if (event.type === "error") this.#errors.push(formatProblem(event));
+    this.result.record(event);
+    if (event.type === "cluster.finished" && event.outcome !== "deleted") return;
     const message = textLines({ ...event, cluster: undefined }).map(({ text }) => text).join("\n")
       .replace(/^(error|warning): /, "");
     if (event.type === "step.started" && !isQuery(event)) {
@@ -79,10 +74,10 @@ export class StatusWriter {
   /** `failure` is the reason to give if the cycle failed. */
   async conclude(failure: string): Promise<void> {
     await this.#writes;
-    if (this.outcome === "deleted") return;
+    if (this.result.outcome === "deleted") return;
     const generation = this.#generation;
     const [reason, message] = this.#readyReason(failure);
-    const failed = this.outcome === "failed";
+    const failed = this.result.outcome === "failed";
     const ready = { isTrue: reason === "Reconciled", reason, message, generation };
     const error = failed
       ? { ...ready, isTrue: true }
@@ -94,11 +89,14 @@ export class StatusWriter {
   }
 
   #readyReason(failure: string): [reason: string, message: string] {
-    switch (this.outcome) {
-      case "failed":
-        return [failure, this.#errors.join("\n")];
+    const { outcome, end, problems } = this.result;
+    switch (outcome) {
+      case "failed": {
+        const errors = problems.filter(({ type }) => type === "error");
+        return [failure, errors.map(({ problem }) => formatProblem(problem)).join("\n")];
+      }
       case "waiting":
-        return ["Waiting", `Waiting: ${this.#waitingFor}`];
+        return ["Waiting", `Waiting: ${end?.reason ?? ""}`];
       case "skipped":
         return ["Paused", "spec.pause is set, so nothing is done, not even a deletion"];
       default:

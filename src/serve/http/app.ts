@@ -3,8 +3,9 @@ import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { problemsOf } from "../../model/errors.ts";
 import { formatProblem } from "../../report/problem.ts";
-import { pageFiles } from "../assets.ts";
 import { type Address, holdsToken, isOwnHost, isOwnOrigin } from "./guards.ts";
+import { describe, openApiDocument } from "./openapi.ts";
+import { pageRoutes } from "./page.ts";
 import { type Route, ROUTES, type Services } from "./routes.ts";
 
 const MAX_BODY_BYTES = 16 << 10;
@@ -31,10 +32,11 @@ const HEADERS = {
   "X-Accel-Buffering": "no",
 };
 
-export function createApp(services: Services, address: Address, token: string): Hono {
+export function createApp(parts: Omit<Services, "openApi">, address: Address, token: string): Hono {
   const app = new Hono();
+  const services = { ...parts, openApi: () => openApiDocument(app) };
   const mount = (route: Route): void => {
-    app.on(route.method, honoPath(route), async (c) => {
+    app.on(route.method, honoPath(route), describe(route), async (c) => {
       const answer = await route.handle(c, services);
       if (typeof route.gives !== "string") return c.json(answer, route.status);
       return c.body(answer as string | ReadableStream, 200, { "Content-Type": route.gives });
@@ -42,9 +44,7 @@ export function createApp(services: Services, address: Address, token: string): 
   };
 
   app.use(guardAddress(address));
-  for (const [path, { type, text }] of pageFiles()) {
-    app.get(path, (c) => c.body(text, 200, { "Content-Type": type }));
-  }
+  app.route("/", pageRoutes());
   ROUTES.filter(({ open }) => open).forEach(mount);
 
   app.use(guardToken(token), bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge }));

@@ -1,53 +1,58 @@
-import * as z from "zod";
-import type { Route } from "./routes.ts";
-import { components, errorSchema } from "./schemas.ts";
+// A route's part of /openapi.json.
+import type { Hono, MiddlewareHandler } from "hono";
+import { describeRoute, generateSpecs, resolver } from "hono-openapi";
+import type * as z from "zod";
+import manifest from "../../../deno.json" with { type: "json" };
+import { errorSchema } from "./schemas.ts";
 
-const reference = (id: string): string => `#/components/schemas/${id}`;
-
-export function openApiDocument(routes: readonly Route[], version: string): object {
-  const paths: Record<string, Record<string, object>> = {};
-  for (const route of routes) (paths[route.path] ??= {})[route.method] = operation(route);
-  // As inputs, objects are open: a later release may add fields.
-  const { schemas } = z.toJSONSchema(components, { uri: reference, io: "input" });
-  return {
-    openapi: "3.1.0",
-    info: { title: "Hyve", version, description: "The API of `hyve serve`." },
-    security: [{ token: [] }],
-    paths,
-    components: {
-      securitySchemes: { token: { type: "http", scheme: "bearer" } },
-      schemas: Object.fromEntries(
-        Object.entries(schemas).map(([id, { $id: _id, $schema: _dialect, ...rest }]) => [id, rest]),
-      ),
-    },
-  };
+export interface Operation<Gives extends z.ZodType | string = z.ZodType | string> {
+  id: string;
+  summary: string;
+  /** Needs no token. */
+  open?: boolean;
+  /** The query parameters, each with its description. */
+  query?: Record<string, string>;
+  body?: z.ZodType;
+  status?: 202;
+  /** The schema of a JSON answer, or the media type of another. */
+  gives: Gives;
 }
 
-function operation(route: Route): object {
-  const inPath = [...route.path.matchAll(/\{(\w+)\}/g)]
-    .map(([, name]) => ({ name, in: "path", required: true, schema: { type: "string" } }));
-  const inQuery = Object.entries(route.query ?? {})
-    .map(([name, description]) => ({ name, in: "query", description, schema: { type: "string" } }));
-  return {
-    operationId: route.id,
-    summary: route.summary,
-    ...(route.open && { security: [] }),
-    parameters: [...inPath, ...inQuery],
-    ...(route.body && { requestBody: { content: content(route.body) } }),
+export function describe(operation: Operation): MiddlewareHandler {
+  const { id, summary, open, query = {}, body, status = 200, gives } = operation;
+  return describeRoute({
+    operationId: id,
+    summary,
+    ...(open && { security: [] }),
+    parameters: Object.entries(query)
+      .map(([name, description]) => ({
+        name,
+        in: "query",
+        description,
+        schema: { type: "string" },
+      })),
+    ...(body && { requestBody: { content: content(body) } }),
     responses: {
-      [route.status ?? 200]: { description: route.summary, content: content(route.gives) },
+      [status]: { description: summary, content: content(gives) },
       default: { description: "What went wrong", content: content(errorSchema) },
     },
-  };
+  });
 }
 
-function content(what: z.ZodType | string): object {
-  if (typeof what === "string") return { [what]: { schema: { type: "string" } } };
-  return { "application/json": { schema: schemaOf(what) } };
+export function openApiDocument(app: Hono): Promise<object> {
+  return generateSpecs(app, {
+    // Or /openapi.json would be left out.
+    excludeStaticFile: false,
+    documentation: {
+      info: { title: "Hyve", version: manifest.version, description: "The API of `hyve serve`." },
+      security: [{ token: [] }],
+      components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
+    },
+  });
 }
 
-function schemaOf(schema: z.core.$ZodType): object {
-  if (schema instanceof z.ZodArray) return { type: "array", items: schemaOf(schema.element) };
-  const id = components.get(schema)?.id;
-  return id ? { $ref: reference(id) } : { type: "object" };
+function content(what: z.ZodType | string) {
+  if (typeof what === "string") return { [what]: { schema: { type: "string" as const } } };
+  // As inputs, objects are open: a later release may add fields.
+  return { "application/json": { schema: resolver(what, { options: { io: "input" } }) } };
 }

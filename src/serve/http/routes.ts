@@ -7,7 +7,7 @@ import { METRICS_CONTENT_TYPE } from "../../report/metrics.ts";
 import type { Catalog } from "../catalog.ts";
 import type { Differ } from "../differ.ts";
 import type { Execution } from "../history.ts";
-import { openApiDocument } from "./openapi.ts";
+import type { Operation } from "./openapi.ts";
 import type { Reconciler } from "../reconciler.ts";
 import { EVERYTHING, nextRunAt, type Selection } from "../schedule.ts";
 import * as schemas from "./schemas.ts";
@@ -18,22 +18,14 @@ export interface Services {
   reconciler: Reconciler;
   catalog: Catalog;
   differ: Differ;
+  openApi(): Promise<object>;
 }
 
 /** One entry makes both the handler and its part of the OpenAPI document. */
-export interface Route<Gives extends z.ZodType | string = z.ZodType | string> {
-  id: string;
+export interface Route<Gives extends z.ZodType | string = z.ZodType | string>
+  extends Operation<Gives> {
   method: "get" | "post";
   path: string;
-  summary: string;
-  /** Needs no token. */
-  open?: boolean;
-  /** The query parameters, each with its description. */
-  query?: Record<string, string>;
-  body?: z.ZodType;
-  status?: 202;
-  /** The schema of a JSON answer, or the media type of another. */
-  gives: Gives;
   handle(c: Context, services: Services): Answer<Gives> | Promise<Answer<Gives>>;
 }
 
@@ -60,37 +52,37 @@ export const ROUTES: readonly Route[] = [
   route("getOpenApi", "GET /openapi.json", {
     summary: "This document",
     open: true,
-    gives: z.unknown(),
-    handle: (): object => openApiDocument(ROUTES, manifest.version),
+    gives: z.looseObject({}),
+    handle: async (_, { openApi }) => ({ ...await openApi() }),
   }),
   route("getStatus", "GET /status", {
     summary: "The server's mode and next run, and the problems that belong to no cluster",
     gives: schemas.statusSchema,
-    handle: (_, { root, reconciler: { options, schedule, board } }) => ({
+    handle: (_, { root, reconciler: { options, schedule, fleet } }) => ({
       version: manifest.version,
       repository: basename(root),
       dryRun: options.dryRun,
       intervalMs: options.intervalMs,
       nextRunAt: new Date(Math.max(Date.now(), nextRunAt(schedule))).toISOString(),
-      problems: board.problems(),
+      problems: fleet.problems(),
     }),
   }),
   route("listClusters", "GET /clusters", {
     summary: "Every cluster, as its latest cycle left it",
     gives: z.array(schemas.clusterSchema),
-    handle: (_, { reconciler: { board, schedule } }) =>
-      board.names().map((name) => board.cluster(name, schedule)),
+    handle: (_, { reconciler: { fleet, schedule } }) =>
+      fleet.names().map((name) => fleet.cluster(name, schedule)),
   }),
   route("getCluster", "GET /clusters/{name}", {
     summary: "One cluster",
     gives: schemas.clusterSchema,
     handle: (c, { reconciler }) =>
-      reconciler.board.cluster(clusterOf(c, reconciler), reconciler.schedule),
+      reconciler.fleet.cluster(clusterOf(c, reconciler), reconciler.schedule),
   }),
   route("listResources", "GET /clusters/{name}/resources", {
     summary: "A cluster's resources and orphans",
     gives: z.array(schemas.resourceSchema),
-    handle: (c, { reconciler }) => reconciler.board.resources(clusterOf(c, reconciler)),
+    handle: (c, { reconciler }) => reconciler.fleet.resources(clusterOf(c, reconciler)),
   }),
   route("getDiff", "GET /clusters/{name}/diff", {
     summary: "What a run would change in a cluster now, with secrets masked",
@@ -98,7 +90,7 @@ export const ROUTES: readonly Route[] = [
     gives: schemas.diffSchema,
     async handle(c, services) {
       const { reconciler, differ } = services;
-      if (flag(c, "cached")) return reconciler.board.diff(clusterOf(c, reconciler));
+      if (flag(c, "cached")) return reconciler.fleet.diff(clusterOf(c, reconciler));
       return await differ.diff(await clusterToRun(c, services));
     },
   }),
@@ -209,16 +201,16 @@ async function readBody<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
   throw refusal([...path, message].join(": "));
 }
 
-function clusterOf(c: Context, { board }: Reconciler): string {
+function clusterOf(c: Context, { fleet }: Reconciler): string {
   const name = c.req.param("name")!;
-  if (board.has(name)) return name;
+  if (fleet.has(name)) return name;
   throw new HTTPException(404, { message: `There is no cluster "${name}"` });
 }
 
 /** Its file may be newer than the latest run. */
 async function clusterToRun(c: Context, { reconciler, catalog }: Services): Promise<string> {
   const name = c.req.param("name")!;
-  const isNew = !reconciler.board.has(name) && await catalog.defines(name);
+  const isNew = !reconciler.fleet.has(name) && await catalog.defines(name);
   return isNew ? name : clusterOf(c, reconciler);
 }
 

@@ -1,177 +1,139 @@
 // What the API takes and gives. The types, the checks and /openapi.json all come from here.
 import * as z from "zod";
 
-/** The schemas that the OpenAPI document names. */
-export const components = z.registry<{ id: string }>();
-
-function named<Schema extends z.ZodType>(id: string, schema: Schema): Schema {
-  components.add(schema, { id });
-  return schema;
-}
-
 const time = z.string().meta({ format: "date-time" });
 const count = z.int().min(0);
 
-export const errorSchema = named("Error", z.object({ error: z.string() }));
-export const healthSchema = named("Health", z.object({ status: z.literal("ok") }));
+export const errorSchema = z.object({ error: z.string() }).meta({ id: "Error" });
+export const healthSchema = z.object({ status: z.literal("ok") }).meta({ id: "Health" });
 
-const problemSchema = named(
-  "Problem",
-  z.object({
-    severity: z.enum(["error", "warning"]),
-    message: z.string(),
-    text: z.string().describe("The message with its place, detail and hint."),
-  }),
-);
+const problemSchema = z.object({
+  severity: z.enum(["error", "warning"]),
+  message: z.string(),
+  text: z.string().describe("The message with its place, detail and hint."),
+}).meta({ id: "Problem" });
 
-export const statusSchema = named(
-  "Status",
-  z.object({
-    version: z.string(),
-    repository: z.string().describe("The name of the repository's directory."),
-    dryRun: z.boolean().describe("The server only reports drift."),
-    intervalMs: count,
-    nextRunAt: time,
-    problems: z.array(problemSchema).describe("Those that belong to no listed cluster."),
-  }),
-);
+export const statusSchema = z.object({
+  version: z.string(),
+  repository: z.string().describe("The name of the repository's directory."),
+  dryRun: z.boolean().describe("The server only reports drift."),
+  intervalMs: count,
+  nextRunAt: time,
+  problems: z.array(problemSchema).describe("Those that belong to no listed cluster."),
+}).meta({ id: "Status" });
 
 const STATES = ["in-sync", "drifted", "failed", "orphaned", "waiting"] as const;
 
-export const resourceSchema = named(
-  "Resource",
-  z.object({
-    name: z.string(),
-    kind: z.string().optional().describe("The key that selects its kind, such as `helm`."),
-    state: z.enum(STATES).describe("`waiting` if the latest cycle did not reach it."),
-    reason: z.string().optional(),
-  }),
-);
+export const resourceSchema = z.object({
+  name: z.string(),
+  kind: z.string().optional().describe("The key that selects its kind, such as `helm`."),
+  state: z.enum(STATES).describe("`waiting` if the latest cycle did not reach it."),
+  reason: z.string().optional(),
+}).meta({ id: "Resource" });
 
-export const clusterSchema = named(
-  "Cluster",
-  z.object({
-    name: z.string(),
-    file: z.string().optional(),
-    driver: z.string().optional(),
-    region: z.string().optional(),
-    labels: z.record(z.string(), z.string()),
-    expiresAt: time.optional(),
-    state: z.enum([...STATES, "skipped"]),
-    reason: z.string().optional(),
-    status: z.string().optional().describe("What the module last said, such as ACTIVE."),
-    activity: z.string().optional().describe("What a run is doing to it now."),
-    checkedAt: time.optional(),
-    nextRunAt: time,
-    failures: count.describe("Cycles that have failed in a row."),
-    problems: z.array(problemSchema),
-    resources: z.array(resourceSchema),
-  }),
-);
+export const clusterSchema = z.object({
+  name: z.string(),
+  file: z.string().optional(),
+  driver: z.string().optional(),
+  region: z.string().optional(),
+  labels: z.record(z.string(), z.string()),
+  expiresAt: time.optional(),
+  state: z.enum([...STATES, "skipped"]),
+  reason: z.string().optional(),
+  status: z.string().optional().describe("What the module last said, such as ACTIVE."),
+  activity: z.string().optional().describe("What a run is doing to it now."),
+  checkedAt: time.optional(),
+  nextRunAt: time,
+  failures: count.describe("Cycles that have failed in a row."),
+  problems: z.array(problemSchema),
+  resources: z.array(resourceSchema),
+}).meta({ id: "Cluster" });
 
-const changeSchema = named(
-  "Change",
-  z.object({
-    action: z.enum(["create", "update", "delete"]),
-    apiVersion: z.string().optional(),
-    kind: z.string(),
-    namespace: z.string().optional(),
-    name: z.string(),
-    fields: z.array(z.object({
-      path: z.string(),
-      before: z.unknown().optional(),
-      after: z.unknown().optional(),
-      manager: z.string().optional(),
-    })).optional(),
-    note: z.string().optional(),
-  }),
-);
+const changeSchema = z.object({
+  action: z.enum(["create", "update", "delete"]),
+  apiVersion: z.string().optional(),
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+  fields: z.array(z.object({
+    path: z.string(),
+    before: z.unknown().optional(),
+    after: z.unknown().optional(),
+    manager: z.string().optional(),
+  })).optional(),
+  note: z.string().optional(),
+}).meta({ id: "Change" });
 
-export const diffSchema = named(
-  "Diff",
-  z.object({
-    cluster: z.string(),
-    ...clusterSchema.pick({ state: true, reason: true, checkedAt: true, problems: true }).shape,
-    steps: z.array(z.string()).describe("What a dry run would have done, such as `run create`."),
-    resources: z.array(resourceSchema.extend({
-      applied: z.boolean().describe("The run went on to make these changes."),
-      changes: z.array(changeSchema),
-      lines: z.array(z.object({ mark: z.enum(["+", "-", "~", " ", "!"]), text: z.string() })),
-    })),
-  }),
-);
+export const diffSchema = z.object({
+  cluster: z.string(),
+  ...clusterSchema.pick({ state: true, reason: true, checkedAt: true, problems: true }).shape,
+  steps: z.array(z.string()).describe("What a dry run would have done, such as `run create`."),
+  resources: z.array(resourceSchema.extend({
+    applied: z.boolean().describe("The run went on to make these changes."),
+    changes: z.array(changeSchema),
+    lines: z.array(z.object({ mark: z.enum(["+", "-", "~", " ", "!"]), text: z.string() })),
+  })),
+}).meta({ id: "Diff" });
 
-export const executionSchema = named(
-  "Execution",
-  z.object({
-    id: z.string(),
-    trigger: z.enum(["start", "interval", "change", "retry", "revisit", "request"]),
-    dryRun: z.boolean(),
-    clusters: z.array(z.string()).optional().describe("Absent for the whole repository."),
-    status: z.enum(["queued", "running", "succeeded", "failed"]),
-    queuedAt: time,
-    startedAt: time.optional(),
-    finishedAt: time.optional(),
-    outcomes: z.record(z.string(), count).describe("How many clusters ended in each way."),
-    error: z.string().optional().describe("The first error."),
-  }),
-);
+export const executionSchema = z.object({
+  id: z.string(),
+  trigger: z.enum(["start", "interval", "change", "retry", "revisit", "request"]),
+  dryRun: z.boolean(),
+  clusters: z.array(z.string()).optional().describe("Absent for the whole repository."),
+  status: z.enum(["queued", "running", "succeeded", "failed"]),
+  queuedAt: time,
+  startedAt: time.optional(),
+  finishedAt: time.optional(),
+  outcomes: z.record(z.string(), count).describe("How many clusters ended in each way."),
+  error: z.string().optional().describe("The first error."),
+}).meta({ id: "Execution" });
 
-export const logEntrySchema = named(
-  "LogEntry",
-  z.looseObject({
-    seq: count.describe("Its place in the execution, from 1."),
-    text: z.string().describe("What the command line prints for it; may be empty."),
-    v: z.literal(1),
-    time,
-    type: z.string(),
-    cluster: z.string().optional(),
-    resource: z.string().optional(),
-  }).describe("An event, as `hyve reconcile --json` prints it, with `seq` and `text`."),
-);
+export const logEntrySchema = z.looseObject({
+  seq: count.describe("Its place in the execution, from 1."),
+  text: z.string().describe("What the command line prints for it; may be empty."),
+  v: z.literal(1),
+  time,
+  type: z.string(),
+  cluster: z.string().optional(),
+  resource: z.string().optional(),
+}).describe("An event, as `hyve reconcile --json` prints it, with `seq` and `text`.").meta({
+  id: "LogEntry",
+});
 
-export const logSchema = named(
-  "Log",
-  z.object({
-    entries: z.array(logEntrySchema),
-    next: count.describe("The `since` of the next request."),
-    dropped: count.describe("Entries after `since` that are no longer kept."),
-    finished: z.boolean(),
-  }),
-);
+export const logSchema = z.object({
+  entries: z.array(logEntrySchema),
+  next: count.describe("The `since` of the next request."),
+  dropped: count.describe("Entries after `since` that are no longer kept."),
+  finished: z.boolean(),
+}).meta({ id: "Log" });
 
 // Strict, so that a misspelt `dryRun` cannot start a real run.
-export const reconcileSchema = named(
-  "ReconcileRequest",
-  z.strictObject({ dryRun: z.boolean().optional().describe("By default, the server's mode.") }),
-);
-export const acceptedSchema = named("Accepted", z.object({ executionId: z.string() }));
+export const reconcileSchema = z.strictObject({
+  dryRun: z.boolean().optional().describe("By default, the server's mode."),
+}).meta({ id: "ReconcileRequest" });
+export const acceptedSchema = z.object({ executionId: z.string() }).meta({ id: "Accepted" });
 
 const catalogItem = z.object({
   name: z.string(),
   description: z.string().optional(),
   error: z.string().optional().describe("Why it cannot be read."),
 });
-export const templateSchema = named(
-  "Template",
-  catalogItem.extend({ driver: z.string().optional(), region: z.string().optional() }),
-);
-export const workflowSchema = named(
-  "Workflow",
-  catalogItem.extend({ source: z.string().optional().describe("For a remote workflow.") }),
-);
-export const moduleSchema = named(
-  "Module",
-  z.object({
-    source: z.string(),
-    version: z.string().optional(),
-    state: z.enum(["locked", "not locked", "local", "plugin"]),
-    ref: z.string().optional(),
-    commit: z.string().optional(),
-    sha256: z.string().optional(),
-    usedBy: z.array(z.string()).describe("The files of the clusters and templates that use it."),
-  }),
-);
+export const templateSchema = catalogItem.extend({
+  driver: z.string().optional(),
+  region: z.string().optional(),
+}).meta({ id: "Template" });
+export const workflowSchema = catalogItem.extend({
+  source: z.string().optional().describe("For a remote workflow."),
+}).meta({ id: "Workflow" });
+export const moduleSchema = z.object({
+  source: z.string(),
+  version: z.string().optional(),
+  state: z.enum(["locked", "not locked", "local", "plugin"]),
+  ref: z.string().optional(),
+  commit: z.string().optional(),
+  sha256: z.string().optional(),
+  usedBy: z.array(z.string()).describe("The files of the clusters and templates that use it."),
+}).meta({ id: "Module" });
 
 export type ProblemView = z.infer<typeof problemSchema>;
 export type StatusView = z.infer<typeof statusSchema>;

@@ -34,3 +34,21 @@ export function useShortcuts(close: () => void): void {
     return () => removeEventListener("keydown", onKey);
   }, [close]);
 }
+
+/** Arrow keys, `j`, `k`, Home and End move the focus among the `[data-item]` of a container. */
+export function moveFocus(event: KeyboardEvent & { currentTarget: HTMLElement }): void {
+  const items = [...event.currentTarget.querySelectorAll<HTMLElement>("[data-item]")];
+  const at = items.indexOf(event.target as HTMLElement);
+  const moves: Record<string, number> = {
+    ArrowDown: at + 1,
+    j: at + 1,
+    ArrowUp: at - 1,
+    k: at - 1,
+    Home: 0,
+    End: items.length - 1,
+  };
+  const to = moves[event.key];
+  if (to === undefined || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  items[to]?.focus();
+}

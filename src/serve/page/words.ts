@@ -1,10 +1,4 @@
-import type { VNode } from "preact";
-import { h } from "preact";
-import { useEffect, useState } from "preact/hooks";
 import type { ClusterView, ExecutionView } from "../http/schemas.ts";
-import { tags } from "./dom.ts";
-
-const { span, time } = tags;
 
 export type State = ClusterView["state"];
 
@@ -32,11 +26,6 @@ export function describeRun({ dryRun, clusters = [], trigger }: ExecutionView): 
   return `${dryRun ? "Check" : "Reconcile"}${which ? ` ${which}` : ""} · ${TRIGGERS[trigger]}`;
 }
 
-/** A state is always a shape and a word as well as a colour. */
-export function badge(state: State, label: string = STATES[state], title?: string): VNode {
-  return span({ class: `badge ${state}`, title }, label);
-}
-
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
@@ -51,26 +40,4 @@ export function duration(ms: number): string {
 
 export function clock(at: string): string {
   return new Date(at).toLocaleTimeString([], { hourCycle: "h23" });
-}
-
-/** `12 s ago` or `in 5 min`, kept up to date. */
-export function when(at: string): VNode {
-  return h(RelativeTime, { at }) as VNode;
-}
-
-/** The same for what is still to come: when late, it is due `now`. */
-export function due(at: string): VNode {
-  return h(RelativeTime, { at, earliest: 0 }) as VNode;
-}
-
-function RelativeTime({ at, earliest = -Infinity }: { at: string; earliest?: number }): VNode {
-  const [, setTick] = useState(0);
-  useEffect(() => {
-    const timer = setInterval(() => setTick((tick) => tick + 1), 1000);
-    return () => clearInterval(timer);
-  }, []);
-  const seconds = Math.max(earliest, Math.round((Date.parse(at) - Date.now()) / 1000));
-  const distance = duration(Math.abs(seconds) * 1000);
-  const text = Math.abs(seconds) < 2 ? "now" : seconds > 0 ? `in ${distance}` : `${distance} ago`;
-  return time({ dateTime: at, title: new Date(at).toLocaleString() }, text);
 }

@@ -1,8 +1,8 @@
 import type { Cluster } from "../model/cluster.ts";
 import type { DefinitionSet } from "../reconcile/ports.ts";
+import { CycleResult } from "../report/cycle_result.ts";
 import type { Event } from "../report/events.ts";
 import { withoutCredentials } from "../source/address.ts";
-import { addProblem, Cycle, worst } from "./cycle.ts";
 import {
   type Ending,
   failuresOf,
@@ -12,21 +12,20 @@ import {
   selects,
 } from "./schedule.ts";
 import type { ClusterView, DiffView, ProblemView, ResourceView } from "./http/schemas.ts";
+import { clusterState, diffView, problemViews, resourceState } from "./views.ts";
 
-/** The fleet as the latest runs left it: a fold over their events. */
-export class Board {
+/** The fleet as the latest runs left it. */
+export class FleetStatus {
   /** A definition that cannot be used has only its file. */
   #definitions = new Map<string, Partial<Cluster>>();
   /** Files too broken to give a name, each with the cluster that it last defined, if any. */
   #nameless = new Map<string, string | undefined>();
-  readonly #latest = new Map<string, Cycle>();
-  #running = new Map<string, Cycle>();
+  readonly #latest = new Map<string, CycleResult>();
+  #running = new Map<string, CycleResult>();
+  /** What the current run says about no listed cluster. */
+  #general = new CycleResult();
   /** Those of no listed cluster. A run of a few clusters does not find all that a whole run does. */
-  #problems: Record<"whole" | "partial" | "running", ProblemView[]> = {
-    whole: [],
-    partial: [],
-    running: [],
-  };
+  #problems: Record<"whole" | "partial", ProblemView[]> = { whole: [], partial: [] };
 
   define({ clusters, broken }: DefinitionSet): void {
     const before = new Map([...this.#definitions].map(([name, { origin }]) => [origin, name]));
@@ -44,24 +43,24 @@ export class Board {
     // The engine reports a nameless file as a cluster, under its path.
     const isFile = this.#nameless.has(event.cluster ?? "");
     const name = isFile ? this.#nameless.get(event.cluster!) : event.cluster;
-    if ((isFile || !name) && (event.type === "error" || event.type === "warning")) {
-      addProblem(this.#problems.running, event);
-    }
+    if (isFile || !name) this.#general.record(event);
     if (!name) return;
-    const cycle = this.#running.getOrInsertComputed(name, () => new Cycle());
+    const cycle = this.#running.getOrInsertComputed(name, () => new CycleResult());
     cycle.record(event);
     if (cycle.end) this.#latest.set(name, cycle);
   }
 
   /** Forgets the clusters that are gone, and says how the cycles of the others ended. */
   endRun(selection: Selection): Map<string, Ending> {
-    const { whole, running: found } = this.#problems;
+    const found = problemViews(this.#general.problems);
     const unreachable = new Set(this.#nameless.values());
     const endings = new Map<string, Ending>();
-    for (const [name, { end, ending, problems }] of this.#running) {
-      if (!end) found.push(...problems.map((it) => ({ ...it, text: `[${name}] ${it.text}` })));
-      else if (end.outcome === "deleted") this.#definitions.delete(name);
-      else if (!unreachable.has(name)) endings.set(name, ending);
+    for (const [name, cycle] of this.#running) {
+      if (!cycle.end) {
+        const problems = problemViews(cycle.problems);
+        found.push(...problems.map((it) => ({ ...it, text: `[${name}] ${it.text}` })));
+      } else if (cycle.outcome === "deleted") this.#definitions.delete(name);
+      else if (!unreachable.has(name)) endings.set(name, endingOf(cycle));
     }
     // A run that failed before it reached a cluster must not leave that one looking in sync.
     for (const name of this.#latest.keys()) {
@@ -69,9 +68,10 @@ export class Board {
       if (!reached && selects(selection, name)) this.#latest.delete(name);
     }
     this.#running = new Map();
+    this.#general = new CycleResult();
     this.#problems = "names" in selection
-      ? { whole, partial: found, running: [] }
-      : { whole: found, partial: [], running: [] };
+      ? { ...this.#problems, partial: found }
+      : { whole: found, partial: [] };
     return endings;
   }
 
@@ -98,13 +98,13 @@ export class Board {
       region: definition?.region || undefined,
       labels: definition?.labels ?? {},
       expiresAt: definition?.expiresAt?.toISOString(),
-      ...latest?.verdict ?? { state: "waiting", reason: "not checked" },
+      ...clusterState(latest),
       status: running?.status ?? latest?.status,
       activity: running?.declared && !running.end ? running.activity : undefined,
       checkedAt: latest?.end?.time,
       nextRunAt: new Date(Math.max(Date.now(), nextVisitAt(schedule, name))).toISOString(),
       failures: failuresOf(schedule, name),
-      problems: latest?.problems ?? [],
+      problems: problemViews(latest?.problems ?? []),
       resources: this.resources(name),
     };
   }
@@ -114,22 +114,20 @@ export class Board {
     const [latest, running] = [this.#latest.get(cluster), this.#running.get(cluster)];
     const entries = this.#definitions.get(cluster)?.resources;
     const kinds = new Map(entries?.map(({ name, kind }) => [name, kind]));
-    const names = new Set([...kinds.keys(), ...latest?.findings.keys() ?? []]);
+    const names = new Set([...kinds.keys(), ...latest?.resources.keys() ?? []]);
     return [...names].flatMap((name) => {
-      const findings = running?.findings.get(name) ?? latest?.findings.get(name) ?? [];
-      const finding = worst(findings.filter(({ removal }) => !removal));
-      if (!finding && findings.length > 0) return [];
-      const { state, reason } = finding ?? { state: "waiting", reason: "not checked" };
-      return {
-        name,
-        kind: kinds.get(name),
-        state,
-        reason: state === "in-sync" ? undefined : reason,
-      };
+      const state = resourceState(running?.resources.get(name) ?? latest?.resources.get(name));
+      return state ? { name, kind: kinds.get(name), ...state } : [];
     });
   }
 
   diff(cluster: string): DiffView {
-    return (this.#latest.get(cluster) ?? new Cycle()).diff(cluster);
+    return diffView(cluster, this.#latest.get(cluster) ?? new CycleResult());
   }
+}
+
+function endingOf({ outcome, status }: CycleResult): Ending {
+  if (outcome === "failed") return "failed";
+  if (outcome !== "waiting") return "settled";
+  return status ? "busy" : "blocked";
 }

@@ -1,0 +1,122 @@
+import type { Problem } from "../model/errors.ts";
+import type { Change, Status } from "../plugin/mod.ts";
+import type { DriftReason, Event, Outcome, Step } from "./events.ts";
+import { describeStep } from "./text.ts";
+
+/** Changes to one resource's objects. They are `done` once the cycle has made them. */
+export type ChangeFinding =
+  & { resource: string; changes: Change[]; done: boolean }
+  & ({ type: "apply"; reason: DriftReason } | { type: "delete" | "prune" | "orphan" });
+
+export interface ProblemFinding {
+  type: "notice" | "warning" | "error";
+  resource?: string;
+  problem: Problem;
+}
+
+/** Something that a cycle did, would do, or wants known. */
+export type Finding = { type: "step"; step: Step } | ChangeFinding | ProblemFinding;
+
+export interface ResourceResult {
+  unchanged: boolean;
+  /** There can be several, as when it has drifted and has also left an object behind. */
+  findings: ChangeFinding[];
+  error?: Problem;
+}
+
+/** What one cycle of one cluster has found so far. Every view of a cluster reads this. */
+export class CycleResult {
+  /** The resources that the definition lists. Absent until the cycle has started. */
+  declared?: string[];
+  status?: Status;
+  /** What the cycle is doing now. */
+  activity?: string;
+  end?: { outcome: Outcome; reason?: string; time: string; durationMs: number };
+  unchanged = 0;
+  /** Resources that were applied, or in a dry run, would be. */
+  changed = 0;
+  /** In the order of their events. */
+  readonly findings: Finding[] = [];
+  /** Those that the cycle has reached, by name. */
+  readonly resources = new Map<string, ResourceResult>();
+
+  /** A cycle that never finished has failed. */
+  get outcome(): Outcome {
+    return this.end?.outcome ?? "failed";
+  }
+
+  get problems(): ProblemFinding[] {
+    return this.findings.filter((finding) => "problem" in finding);
+  }
+
+  record(event: Event): void {
+    const resource = event.resource ?? "";
+    switch (event.type) {
+      case "cluster.started":
+        this.declared = event.resources;
+        this.activity = "checking";
+        break;
+      case "cluster.status":
+        this.status = event.status;
+        break;
+      case "cluster.finished":
+        this.end = event;
+        this.activity = undefined;
+        break;
+      case "step.started":
+        this.activity = describeStep(event);
+        break;
+      case "step.finished":
+        this.activity = "checking";
+        break;
+      case "step.planned":
+        this.findings.push({ type: "step", step: event });
+        break;
+      case "progress":
+        this.activity = event.message;
+        break;
+      case "resource.unchanged":
+        this.#resource(resource).unchanged = true;
+        this.unchanged++;
+        break;
+      case "resource.drifted": {
+        const { reason, changes, dryRun } = event;
+        this.#add({ type: "apply", resource, reason, changes, done: false });
+        this.activity = dryRun ? "checking" : `applying ${resource}`;
+        if (dryRun) this.changed++;
+        break;
+      }
+      case "resource.applied":
+        for (const it of this.#resource(resource).findings) it.done ||= it.type === "apply";
+        this.activity = "checking";
+        this.changed++;
+        break;
+      case "resource.orphaned":
+        this.#add({ type: "orphan", resource, changes: event.changes, done: false });
+        break;
+      case "resource.removed":
+        this.#add({ type: event.cause, resource, changes: event.changes, done: !event.dryRun });
+        break;
+      case "notice":
+      case "warning":
+      case "error":
+        this.findings.push({ type: event.type, resource: event.resource, problem: event });
+        if (event.type === "error" && resource) this.#resource(resource).error ??= event;
+    }
+  }
+
+  #resource(name: string): ResourceResult {
+    return this.resources.getOrInsertComputed(name, () => ({ unchanged: false, findings: [] }));
+  }
+
+  #add(finding: ChangeFinding): void {
+    this.findings.push(finding);
+    this.#resource(finding.resource).findings.push(finding);
+  }
+}
+
+/** The state in which a finding leaves its resource. */
+export function stateAfter({ type, done }: ChangeFinding): "in-sync" | "drifted" | "orphaned" {
+  if (done) return "in-sync";
+  return type === "prune" || type === "orphan" ? "orphaned" : "drifted";
+}

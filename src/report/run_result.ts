@@ -1,0 +1,19 @@
+import { CycleResult } from "./cycle_result.ts";
+import type { Listener } from "./events.ts";
+
+/** A run's events, gathered by cluster for the views that are printed at its end. */
+export class RunResult {
+  /** By name, in the order in which the run named them. */
+  readonly clusters = new Map<string, CycleResult>();
+  /** What belongs to no cluster of the run. */
+  readonly general = new CycleResult();
+  dryRun = false;
+
+  readonly record: Listener = (event) => {
+    if (event.type === "run.started") {
+      this.dryRun = event.dryRun;
+      for (const name of event.clusters) this.clusters.set(name, new CycleResult());
+    }
+    (this.clusters.get(event.cluster ?? "") ?? this.general).record(event);
+  };
+}
