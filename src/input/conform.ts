@@ -8,7 +8,7 @@ import {
   type Schema,
   takes,
 } from "./schema_forms.ts";
-import type { SourceText } from "./source_text.ts";
+import type { SourceText } from "./yaml/source_text.ts";
 import {
   isNull,
   type List,
@@ -17,8 +17,8 @@ import {
   type Node,
   type Pair,
   type Scalar,
-} from "./tree.ts";
-import { scalarValue, setKey, valueOf } from "./values.ts";
+} from "./yaml/tree.ts";
+import { scalarValue, setKey, valueOf } from "./yaml/values.ts";
 
 export type Path = readonly PropertyKey[];
 

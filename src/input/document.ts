@@ -4,9 +4,9 @@ import type { Hint } from "../model/hints.ts";
 import { conform, type Findings, pairsOf, type Path } from "./conform.ts";
 import { fieldErrors, wordIssue } from "./issues.ts";
 import { editDistance } from "./nearest.ts";
-import { SourceText } from "./source_text.ts";
+import { SourceText } from "./yaml/source_text.ts";
 import { readText } from "./text.ts";
-import { isNull, type Node, type Pair, parseTrees } from "./tree.ts";
+import { isNull, type Node, type Pair, parseTrees } from "./yaml/tree.ts";
 
 export type Warn = (problem: Problem) => void;
 

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { oneLine, refusalsOf } from "../../test/input/problems.ts";
 import { HyveError } from "../model/errors.ts";
 import { Document, parseDocument } from "./document.ts";
-import { formatYaml } from "./format.ts";
+import { formatYaml } from "./yaml/format.ts";
 
 const schema = z.object({
   name: z.string(),

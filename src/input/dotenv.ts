@@ -1,4 +1,4 @@
-import { SourceText } from "./source_text.ts";
+import { SourceText } from "./yaml/source_text.ts";
 
 const BLANK = /(?:\s+|#.*|export[ \t]+\w+[ \t]*(?=\n|$))/y;
 const NAME = /(?:export[ \t]+)?([\w.-]+)[ \t]*(?:=|:(?=\s))/y;

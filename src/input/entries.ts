@@ -25,7 +25,7 @@ export function readEntries(document: Document, kinds: KindSchemas): ResourceEnt
     }
     if (name) names.add(name);
     const entry = isMarkedDeleted(document, path)
-      ? readDeleted(document, path, kinds)
+      ? readDeleted(document, path, kinds, schema)
       : readWanted(document, path, kinds, schema);
     const location = document.locate(path);
     return entry ? [{ ...entry, ...(location && { location }) }] : [];
@@ -40,13 +40,34 @@ function readDeleted(
   document: Document,
   path: Path,
   kinds: KindSchemas,
+  schema: typeof entryFieldsSchema,
 ): ResourceEntry | undefined {
   const fields = document.check(deletedSchema, path);
   if (!fields) return undefined;
-  const kind = Object.keys(fields).find((key) => kinds.has(key)) ?? "source";
   const { name, timeout } = fields;
-  const entry = { name, kind, spec: fields[kind], delete: true, ignore: [], wait: false };
-  return { ...entry, ...(timeout && { timeoutMs: timeout }) };
+  const kind = Object.keys(fields).find((key) => kinds.has(key));
+  const usable = parseIfValid(document, path, schema);
+  const spec = kind ? (usable as Record<string, unknown>)?.[kind] : NAMED_RESOURCE_PREFIX + name;
+  return {
+    name,
+    kind: kind ?? "source",
+    spec,
+    delete: true,
+    ...(usable?.namespace && { namespace: usable.namespace }),
+    ...(usable?.values && { values: usable.values }),
+    ignore: [],
+    wait: false,
+    ...(timeout && { timeoutMs: timeout }),
+  };
+}
+
+/** A plugin's schema may throw. */
+function parseIfValid<T>(document: Document, path: Path, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.parse(document.input(schema, path), { jitless: true });
+  } catch {
+    return undefined;
+  }
 }
 
 function readWanted(

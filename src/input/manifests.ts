@@ -1,9 +1,9 @@
 import { InputError, type Problem } from "../model/errors.ts";
 import { isRecord } from "../model/objects.ts";
 import type { Json, KubeObject } from "../model/public_types.ts";
-import { SourceText } from "./source_text.ts";
-import { type Node, parseTrees } from "./tree.ts";
-import { valueOf } from "./values.ts";
+import { SourceText } from "./yaml/source_text.ts";
+import { type Node, parseTrees } from "./yaml/tree.ts";
+import { valueOf } from "./yaml/values.ts";
 
 const MOST_PROBLEMS = 20;
 

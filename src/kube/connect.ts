@@ -1,45 +1,63 @@
 import { apply } from "./apply/apply.ts";
 import { KubeClient } from "./client/client.ts";
 import { compare } from "./apply/compare.ts";
-import type { Connection, ConnectOptions, KubeReader, KubeWriter } from "./contract.ts";
+import type {
+  Connection,
+  ConnectOptions,
+  Kubeconfig,
+  KubeReader,
+  KubeWriter,
+  WritableConnection,
+} from "./contract.ts";
 import { remove } from "./apply/delete.ts";
 import { Discovery } from "./client/discovery.ts";
+import { mergePatch } from "./apply/patch.ts";
+import { readOnly } from "./client/read_only.ts";
+import { contents } from "./read/contents.ts";
+import { identityOf } from "./read/identity.ts";
 import { LiveObjects } from "./read/live.ts";
 import { locate, type ScopeOf } from "./read/locate.ts";
-import { Memory } from "./read/verification_cache.ts";
+import { VerificationCache } from "./read/verification_cache.ts";
 import { find, get, list } from "./read/read.ts";
 import type { Session } from "./read/session.ts";
 import { waitUntilReady } from "./apply/wait.ts";
 
 /** Rejects unless the cluster answers. Disposal ends every request that is still under way. */
 export async function connect(options: ConnectOptions): Promise<Connection> {
+  return (await connectWritable(options)).connection;
+}
+
+export async function connectWritable(options: ConnectOptions): Promise<WritableConnection> {
   const { kubeconfig, reporter } = options;
-  const [client, memory] = await Promise.all([
+  const [client, cache] = await Promise.all([
     KubeClient.open({ ...options, kubeconfig: kubeconfig.text, emit: reporter.emit }),
-    Memory.load(options.memory),
+    VerificationCache.load(options.cache),
   ]);
+  const reads = readOnly(client);
   const session: Session = {
-    client,
-    discovery: new Discovery(client),
-    live: new LiveObjects(client, reporter.conceal),
-    memory,
+    client: reads,
+    discovery: new Discovery(reads),
+    live: new LiveObjects(reads, reporter.conceal),
+    cache,
     reporter,
     defaultNamespace: kubeconfig.namespace,
   };
-  return {
-    reader: readerOf(session),
-    writer: writerOf(session),
+  const connection: Connection = {
+    reader: readerOf(session, kubeconfig),
     kubeconfigPath: client.kubeconfigPath,
     async [Symbol.asyncDispose](): Promise<void> {
-      await Promise.all([client[Symbol.asyncDispose](), memory[Symbol.asyncDispose]()]);
+      await Promise.all([client[Symbol.asyncDispose](), cache[Symbol.asyncDispose]()]);
     },
   };
+  return { connection, writer: writerOf({ ...session, client }) };
 }
 
-function readerOf(session: Session): KubeReader {
+function readerOf(session: Session, kubeconfig: Kubeconfig): KubeReader {
   const scopeOf: ScopeOf = async (type) => (await session.discovery.anyVersion(type))?.namespaced;
   return {
     defaultNamespace: session.defaultNamespace,
+    identity: () => identityOf(session, kubeconfig),
+    contents: (container) => contents(session, container),
     get: (ref) => get(session, ref),
     list: (query) => list(session, query),
     find: (ref) => find(session, ref),
@@ -55,6 +73,7 @@ function readerOf(session: Session): KubeReader {
 function writerOf(session: Session): KubeWriter {
   return {
     apply: (objects, options) => apply(session, objects, options),
+    patch: (ref, patch, options) => mergePatch(session, ref, patch, options),
     waitUntilReady: (objects, timeoutMs) => waitUntilReady(session, objects, timeoutMs),
     delete: (ref, timeoutMs) => remove(session, ref, timeoutMs),
   };

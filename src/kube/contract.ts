@@ -1,5 +1,6 @@
 import type { Variables } from "../model/config.ts";
 import type { Comparison, IgnoreRule, KubeObject, ListQuery, ObjectRef } from "../plugin/mod.ts";
+import type { ClusterIdentity } from "../model/state.ts";
 import type { Reporter } from "../report/events.ts";
 import type { RetryOptions } from "./client/retry.ts";
 
@@ -17,8 +18,9 @@ export interface ConnectOptions {
   /** The deadline of one request. */
   timeoutMs: number;
   /** Where objects that were verified as in sync are remembered. Without it, all are checked. */
-  memory?: {
-    file: string; /** False for `--no-cache`: write it, but do not read it. */
+  cache?: {
+    file: string;
+    /** False for `--no-cache`: write it, but do not read it. */
     trusted: boolean;
   };
   signal: AbortSignal;
@@ -26,11 +28,17 @@ export interface ConnectOptions {
   reporter: Reporter;
 }
 
+/** It sends only reads and dry runs, and refuses anything else at run time. */
 export interface Connection extends AsyncDisposable {
   reader: KubeReader;
-  writer: KubeWriter;
   /** A private file with the kubeconfig, for Helm and other commands. */
   kubeconfigPath: string;
+}
+
+export interface WritableConnection {
+  connection: Connection;
+  /** It ends with the connection. */
+  writer: KubeWriter;
 }
 
 /**
@@ -39,6 +47,7 @@ export interface Connection extends AsyncDisposable {
  */
 export interface KubeReader {
   readonly defaultNamespace: string;
+  identity(): Promise<ClusterIdentity>;
   get(ref: ObjectRef): Promise<KubeObject | undefined>;
   list(query: ListQuery): Promise<KubeObject[]>;
   /**
@@ -46,6 +55,8 @@ export interface KubeReader {
    * if the kind has none. `undefined` when it, its namespace or its CRD is certainly gone.
    */
   find(ref: ObjectRef): Promise<KubeObject | undefined>;
+  /** The metadata of every object in a Namespace, or of a CRD. It rejects if it cannot see all. */
+  contents(container: KubeObject): Promise<KubeObject[]>;
   /**
    * Fills in `namespace` where a namespaced object names none, and drops it from the others.
    * `declared` holds the cycle's other objects, whose CRDs tell the scope of unserved kinds.
@@ -61,8 +72,13 @@ export interface KubeReader {
   refresh(): void;
 }
 
-export interface CompareOptions {
+export interface FieldOptions {
   ignore: readonly IgnoreRule[];
+  /** Whether Hyve already tracks the object. A Secret that it adopts keeps its other keys. */
+  isTracked?(ref: ObjectRef): boolean;
+}
+
+export interface CompareOptions extends FieldOptions {
   /** Try absent objects in a dry run too. A real run learns the same by applying them. */
   verifyCreates: boolean;
   /** Namespaces and CRDs that would be applied first. What needs them gets a `note`, not an error. */
@@ -78,13 +94,18 @@ export interface KubeWriter {
    * the order of `objects`.
    */
   apply(objects: readonly KubeObject[], options: ApplyOptions): Promise<KubeObject[]>;
+  /** A merge patch under another field manager's name. */
+  patch(
+    ref: ObjectRef,
+    patch: object,
+    options: { manager: string; timeoutMs: number },
+  ): Promise<KubeObject>;
   /** Rejects at the deadline, naming each object that is not ready and why. */
   waitUntilReady(objects: readonly ObjectRef[], timeoutMs: number): Promise<void>;
   /** Deletes with the UID as a precondition, and waits until the object is gone. */
   delete(ref: ObjectRef & { uid?: string }, timeoutMs: number): Promise<void>;
 }
 
-export interface ApplyOptions {
-  ignore: readonly IgnoreRule[];
+export interface ApplyOptions extends FieldOptions {
   timeoutMs: number;
 }

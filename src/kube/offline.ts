@@ -27,6 +27,8 @@ const scopeOf: ScopeOf = ({ apiVersion, kind }) =>
 export function offlineReader(conceal: (value: string) => void): KubeReader {
   return {
     defaultNamespace: "default",
+    identity: () => Promise.reject(new Error("The cluster does not exist yet")),
+    contents: () => Promise.resolve([]),
     get: () => Promise.resolve(undefined),
     find: () => Promise.resolve(undefined),
     list: () => Promise.resolve([]),

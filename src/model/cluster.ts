@@ -29,7 +29,7 @@ export interface ResourceEntry {
   name: string;
   /** The key that selects the kind, such as `helm`. */
   kind: string;
-  /** The value under that key, parsed by the kind's schema. Unchecked when `delete` is set. */
+  /** The value under that key, parsed by the kind's schema. With `delete`, `undefined` if invalid. */
   spec: unknown;
   delete: boolean;
   namespace?: string;
@@ -62,4 +62,11 @@ export interface Cluster {
   inlineState?: ClusterState;
   /** Where it is defined, for messages: a path from the repository's root, or an object's name. */
   origin: string;
+  /** Its definition is gone, and this was rebuilt from its state. */
+  orphan?: boolean;
+}
+
+/** Marked for deletion, or expired. */
+export function isDeleting({ delete: marked, expiresAt, pause }: Cluster, now: Date): boolean {
+  return !pause && (marked || (expiresAt !== undefined && expiresAt <= now));
 }

@@ -10,7 +10,15 @@ export interface Location {
 }
 
 /** What code, and users' scripts, tell errors apart by. docs/output.md lists them. */
-export type ErrorCode = "interrupted" | "kind-not-served" | "timed-out" | keyof typeof PLUGIN_HINTS;
+export type ErrorCode =
+  | "interrupted"
+  | "locked"
+  | "wrong-cluster"
+  | "deletion-refused"
+  | "immutable-field"
+  | "kind-not-served"
+  | "timed-out"
+  | keyof typeof PLUGIN_HINTS;
 
 /** The codes that a plugin's error may have, each with the hint that the host supplies. */
 const PLUGIN_HINTS = {

@@ -2,6 +2,28 @@ import type { KubeObject, ObjectRef } from "./public_types.ts";
 
 export const FIELD_MANAGER = "hyve";
 
+/** Those with a dot. No CRD can have a group without one. */
+const BUILT_IN_GROUPS = new Set([
+  "admissionregistration",
+  "apiextensions",
+  "apiregistration",
+  "authentication",
+  "authorization",
+  "certificates",
+  "coordination",
+  "discovery",
+  "events",
+  "flowcontrol.apiserver",
+  "internal.apiserver",
+  "networking",
+  "node",
+  "rbac.authorization",
+  "resource",
+  "scheduling",
+  "storage",
+  "storagemigration",
+].map((group) => `${group}.k8s.io`));
+
 export function refOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectRef {
   return { apiVersion, kind, ...(namespace && { namespace }), name };
 }
@@ -35,15 +57,32 @@ export function isCrd({ apiVersion, kind }: Typed): boolean {
   return kind === "CustomResourceDefinition" && groupOf(apiVersion) === "apiextensions.k8s.io";
 }
 
-/** Other objects cannot exist before it, and go when it does. */
+export function isVolume({ apiVersion, kind }: Typed): boolean {
+  return apiVersion === "v1" && (kind === "PersistentVolume" || kind === "PersistentVolumeClaim");
+}
+
+/** Other objects cannot exist before it, and are deleted with it. */
 export function isContainer(type: Typed): boolean {
   return isNamespace(type) || isCrd(type);
 }
 
-/** Of a kind that a CRD probably defines, to judge by its group alone. */
-export function isCustom({ apiVersion }: Typed): boolean {
+/** Of a kind that Kubernetes does not serve by itself. The Gateway API's are such, for example. */
+export function isCustom({ apiVersion }: Pick<Typed, "apiVersion">): boolean {
   const group = groupOf(apiVersion);
-  return group.includes(".") && !group.endsWith(".k8s.io");
+  return group.includes(".") && !BUILT_IN_GROUPS.has(group);
+}
+
+/** The kind that a CRD defines. */
+export function crdKindOf({ spec }: KubeObject): string | undefined {
+  return isRecord(spec) && isRecord(spec.names) ? String(spec.names.kind) : undefined;
+}
+
+/** Whether deleting `container`, a Namespace or a CRD, would delete `object` too. */
+export function contains(container: KubeObject, object: ObjectRef): boolean {
+  const { name } = container.metadata;
+  if (isNamespace(container)) return object.namespace === name;
+  return isCrd(container) && crdKindOf(container) === object.kind &&
+    name.slice(name.indexOf(".") + 1) === groupOf(object.apiVersion);
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

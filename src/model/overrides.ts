@@ -8,6 +8,10 @@ export const OVERRIDES = {
     name: "accept-create",
     help: "take an ACTIVE cluster whose create did not finish as complete",
   },
+  acceptNewCluster: {
+    name: "accept-new-cluster",
+    help: "go on although auth reaches another cluster than the one in the state",
+  },
   recoverHelm: {
     name: "recover-helm",
     help: "take over a Helm release that another run left pending",
@@ -18,3 +22,6 @@ export const OVERRIDES = {
 export type Override = keyof typeof OVERRIDES;
 
 export type Overrides = { [Key in Override]?: boolean };
+
+/** What a managed kind sees as `ctx.recover`. */
+export const RECOVER: Override = "recoverHelm";

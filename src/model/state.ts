@@ -16,11 +16,10 @@ const trackedObjectSchema = z.looseObject({
   pending: z.boolean().optional(),
   /** It is pending, and was already there. */
   found: z.boolean().optional(),
-  /** Helm leaves it in place when it uninstalls the release. */
-  kept: z.boolean().optional(),
 });
 
-const holdingSchema = z.looseObject({
+/** What one entry made: a list of objects, or a thing of a managed kind with the objects it owns. */
+const inventorySchema = z.looseObject({
   /** The key of the kind that made it. */
   kind: z.string().optional(),
   id: z.string().optional(),
@@ -29,15 +28,15 @@ const holdingSchema = z.looseObject({
   objects: z.array(trackedObjectSchema).default([]),
 });
 
-const appliedResourceSchema = holdingSchema.extend({
+const appliedResourceSchema = inventorySchema.extend({
   sourceSHA256: z.string().default(""),
   helm: z.boolean().optional(),
   namespace: z.string().optional(),
   appliedAt: z.string().optional(),
   /** An apply began and did not finish. */
   unfinished: z.boolean().optional(),
-  /** What the entry held before its kind or id changed. */
-  replaced: z.array(holdingSchema).optional(),
+  /** What the entry made before its kind or id changed, and objects that its managed kind left. */
+  replaced: z.array(inventorySchema).optional(),
 });
 
 const hookEntrySchema = z.union([
@@ -47,6 +46,7 @@ const hookEntrySchema = z.union([
 
 /** Enough of the definition to delete the cluster after its file is gone. */
 const recordedClusterSchema = z.looseObject({
+  name: z.string().optional(),
   driver: z.looseObject({ source: z.string(), version: z.string().optional() }).optional(),
   region: z.string().default(""),
   params: z.record(z.string(), z.string()).default({}),
@@ -58,10 +58,19 @@ const recordedClusterSchema = z.looseObject({
   primary: z.boolean().optional(),
 });
 
+/** Tells one Kubernetes cluster from another, whatever the kubeconfig calls them. */
+const identitySchema = z.looseObject({
+  /** Of the Namespace kube-system. Absent where Hyve may not read that. */
+  uid: z.string().optional(),
+  /** A hash of the server's address and CA. */
+  endpoint: z.string(),
+});
+
 export const stateSchema = z.looseObject({
   version: z.number().int().optional(),
   lastStatus: z.string().optional(),
   cluster: recordedClusterSchema.optional(),
+  identity: identitySchema.optional(),
   /** A create that began and has not been seen to succeed. */
   unfinishedCreate: z.looseObject({
     attempt: z.string(),
@@ -80,10 +89,24 @@ export const stateSchema = z.looseObject({
 /** Treated as immutable: a change makes new objects, so stores may cache by identity. */
 export type ClusterState = z.infer<typeof stateSchema>;
 export type RecordedCluster = z.infer<typeof recordedClusterSchema>;
+export type ClusterIdentity = z.infer<typeof identitySchema>;
 export type AppliedResource = z.infer<typeof appliedResourceSchema>;
-export type Holding = z.infer<typeof holdingSchema>;
+export type Inventory = z.infer<typeof inventorySchema>;
 export type TrackedObject = z.infer<typeof trackedObjectSchema>;
 
 export function emptyState(): ClusterState {
   return { driverOutputs: {}, appliedResources: {} };
+}
+
+export function isManaged({ receipt }: Inventory): boolean {
+  return receipt !== undefined;
+}
+
+/** An entry's own inventory, and those that it has replaced. */
+export function inventoriesOf(resource: AppliedResource | undefined): Inventory[] {
+  return resource ? [resource, ...resource.replaced ?? []] : [];
+}
+
+export function isSameCluster(one: ClusterIdentity, other: ClusterIdentity): boolean {
+  return one.uid && other.uid ? one.uid === other.uid : one.endpoint === other.endpoint;
 }

@@ -34,6 +34,8 @@ export interface Driver {
 export interface OperationCall {
   /** The stored driver outputs. */
   outputs: Outputs;
+  /** Those that this cycle's beforeCreate printed. Unlike stored ones, they override params. */
+  hookOutputs?: Outputs;
   mgmtKubeconfig?: string;
   attempt?: string;
   onOutput?(key: string, value: string): Promise<void>;

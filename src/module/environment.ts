@@ -6,13 +6,18 @@ import type { Outputs } from "./executor.ts";
 export const PARAM_PREFIX = "HYVE_PARAM_";
 
 /** What every operation and workflow step is told about its cluster. */
-export function clusterVariables(cluster: Cluster | undefined, outputs: Outputs): Variables {
+export function clusterVariables(
+  cluster: Cluster | undefined,
+  { outputs, hookOutputs }: { outputs: Outputs; hookOutputs?: Outputs },
+): Variables {
   if (!cluster) return outputs;
   return {
     HYVE_CLUSTER_NAME: cluster.name,
     HYVE_CLUSTER_REGION: cluster.region,
-    ...paramVariables(cluster.params),
     ...outputs,
+    // A param may have changed since create printed it.
+    ...paramVariables(cluster.params),
+    ...hookOutputs,
   };
 }
 

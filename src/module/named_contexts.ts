@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import { formatYaml } from "../input/format.ts";
+import { formatYaml } from "../input/yaml/format.ts";
 import { ENTRY_KINDS, type Fields, parseKubeconfig } from "../kube/kubeconfig/kubeconfig.ts";
 import { HomeKubeconfig } from "../kube/kubeconfig/home.ts";
 import type { Variables } from "../model/config.ts";

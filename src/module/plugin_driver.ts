@@ -101,7 +101,7 @@ function checkOutput(key: string, value: unknown): void {
 function contextFor(
   operation: Operation,
   cluster: Cluster,
-  { outputs, mgmtKubeconfig, reporter, signal }: OperationCall,
+  { outputs, hookOutputs, mgmtKubeconfig, reporter, signal }: OperationCall,
   { executor, timeouts, variables }: DriverHost,
 ): ModuleContext {
   const variable = (name: string): string | undefined => variableOf(variables, name);
@@ -130,7 +130,7 @@ function contextFor(
           "In cluster mode, a TypeScript module cannot run programs or read files",
         );
       }
-      const env = { ...clusterVariables(cluster, outputs), ...options.env };
+      const env = { ...clusterVariables(cluster, { outputs, hookOutputs }), ...options.env };
       const timeoutMs = options.timeoutMs ?? timeoutOf(operation, timeouts);
       return await executor.exec(command, { ...options, env, timeoutMs, signal });
     },

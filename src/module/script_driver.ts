@@ -37,7 +37,7 @@ export function scriptDriver(files: ModuleFiles, cluster: Cluster, host: DriverH
         image: runner?.image,
         env: requirements.env.filter(({ injected }) => !injected),
       },
-      env: clusterVariables(cluster, call.outputs),
+      env: clusterVariables(cluster, call),
       files: kubeconfigFiles(call.mgmtKubeconfig),
       tools: requirements.tools,
       deps: prepared.deps,

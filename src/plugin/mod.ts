@@ -98,6 +98,27 @@ export interface ManagedKind<Spec, Receipt extends Json> extends Kind<Spec> {
   plan(spec: Spec, ctx: Reader, previous: Json | undefined): Plan<Receipt> | Promise<Plan<Receipt>>;
   /** Must succeed when the thing is already gone. An orphan has no spec, only its receipt. */
   remove(receipt: NoInfer<Receipt>, writer: Writer): void | Promise<void>;
+  /**
+   * Reads what `remove` would do now, or gives `undefined` if the thing does not exist. The host
+   * asks before a removal and after it. Without this, it goes by the objects that it has tracked.
+   */
+  planRemoval?(
+    receipt: NoInfer<Receipt>,
+    ctx: Reader,
+  ): RemovalPlan | undefined | Promise<RemovalPlan | undefined>;
+  /** Whether a live object belongs to the thing. With `undefined`, the host goes by its UID. */
+  owns?(receipt: NoInfer<Receipt>, live: KubeObject): boolean | undefined;
+}
+
+export interface RemovalPlan {
+  /** The Kubernetes objects that `remove` would delete. */
+  objects: ObjectRef[];
+  /** Those that it would leave in place on purpose. */
+  kept?: ObjectRef[];
+  /** Its own bookkeeping, which is no reason to keep a Namespace. */
+  incidental?: ObjectRef[];
+  /** False if someone has put their own in its place. With `undefined`, the host goes by UIDs. */
+  ours?: boolean;
 }
 
 export interface Plan<Receipt extends Json> {
@@ -185,6 +206,8 @@ export interface Reader extends Context {
   parseObjects(text: string, origin: string): KubeObject[];
   /** Reads each document of other YAML text, as kubectl and Helm would. */
   parseYaml(text: string, origin: string): Json[];
+  /** How two versions of an object differ, as `kube.compare` would show it. */
+  diff(before: KubeObject, after: KubeObject): FieldChange[];
   /**
    * Does `work` once a run, however many clusters and entries of this kind ask for `key`. If it
    * fails, each other cluster tries once for itself.
@@ -241,13 +264,15 @@ export interface Comparison {
   change?: Change;
   /** Why the server refused to try it. Whether it drifted is then unknown. */
   rejected?: string;
-  /** Set when it was rejected because the cluster lacks its kind, which a CRD may still add. */
-  code?: "kind-not-served";
+  /** Why it was rejected: the cluster lacks its kind, or it would change a field that cannot. */
+  code?: "kind-not-served" | "immutable-field";
 }
 
 export interface KubeWrites {
   /** Server-side apply, honouring the entry's `ignore` rules. The host does not track these. */
   apply(objects: KubeObject[], namespace?: string): Promise<void>;
+  /** A JSON merge patch, written under the field manager `manager`. Gives the patched object. */
+  patch(ref: ObjectRef, patch: object, manager: string): Promise<KubeObject>;
   /** Succeeds when the object is already gone. */
   delete(ref: ObjectRef): Promise<void>;
 }

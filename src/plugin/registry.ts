@@ -32,7 +32,12 @@ const kindShape = z.object({
 const SHAPES = {
   plugin: z.object({ name: z.string().min(1), setup: callable }),
   objectKind: kindShape.extend({ render: callable }),
-  managedKind: kindShape.extend({ plan: callable, remove: callable }),
+  managedKind: kindShape.extend({
+    plan: callable,
+    remove: callable,
+    planRemoval: callable.optional(),
+    owns: callable.optional(),
+  }),
   runner: z.object({
     extension: z.string().regex(/^(\.\w+)?$/, `expected a dot and letters, such as ".py"`),
     kind: z.string().optional(),

@@ -1,4 +1,4 @@
-import type { Connection, ConnectOptions } from "../kube/contract.ts";
+import type { Connection, ConnectOptions, WritableConnection } from "../kube/contract.ts";
 import type { Cluster, DriverReference, HookEntry } from "../model/cluster.ts";
 import type { Timeouts, Variables } from "../model/config.ts";
 import type { Problem } from "../model/errors.ts";
@@ -39,21 +39,34 @@ export interface Definitions extends DefinitionReads {
   forget(cluster: Cluster): Promise<void>;
 }
 
+/** `fallback` is for a cluster with no stored state. By default, that is an empty one. */
 export interface StateReads {
   /** Every cluster that has a stored state. */
   names(): Promise<string[]>;
-  /** `undefined` only if none is stored. A damaged state, or one of a later version, rejects. */
-  load(name: string): Promise<ClusterState | undefined>;
+  /** A damaged state, or one of a later version, rejects. It is never taken as empty. */
+  load(name: string, fallback?: ClusterState): Promise<ClusterState>;
 }
 
 export interface StateStore extends StateReads {
-  /** Atomic and durable. The engine never overlaps two saves of one cluster. */
-  save(name: string, state: ClusterState): Promise<void>;
+  /** Rejects with the code `locked` while another run holds this cluster. */
+  open(name: string, fallback?: ClusterState): Promise<StateHandle>;
+}
+
+/** One cluster's state, and its lock until the handle is disposed of. */
+export interface StateHandle extends AsyncDisposable {
+  readonly current: ClusterState;
+  /**
+   * The only way to change the state. It is stored when this settles or, with `defer`, by the next
+   * update or flush. Defer only what the next run can find out again.
+   */
+  update(
+    change: (state: ClusterState) => ClusterState,
+    options?: { defer?: boolean },
+  ): Promise<void>;
+  flush(): Promise<void>;
   /** Copies the stored state somewhere safe, and says where. */
-  archive(name: string): Promise<string | undefined>;
-  remove(name: string): Promise<void>;
-  /** Excludes other runs, or rejects naming the holder. */
-  lock(): Promise<AsyncDisposable>;
+  archive(): Promise<string | undefined>;
+  remove(): Promise<void>;
 }
 
 export interface Environment {
@@ -80,6 +93,7 @@ export interface Planner {
 export interface Engine extends Planner {
   definitions: Definitions;
   state: StateStore;
+  connectWritable(options: ConnectOptions): Promise<WritableConnection>;
 }
 
 export interface Settings {
@@ -104,6 +118,8 @@ export interface RunOptions extends Overrides {
   maxFailures?: number;
   noCache?: boolean;
   allowDeleteAll?: boolean;
+  /** How long to wait for clusters that other runs hold. By default they fail at once. */
+  lockTimeoutMs?: number;
   /** Asked about each orphan that a strict setting would remove now. A key starts `CLUSTER/`. */
   confirmOrphan?(key: string): boolean;
 }

@@ -1,59 +1,58 @@
-import type { Kubeconfig } from "../kube/contract.ts";
+import type { Cluster } from "../model/cluster.ts";
 import { HyveError } from "../model/errors.ts";
 import type { Workflow } from "../model/workflow.ts";
 import type { SecretAddress, WorkflowCall } from "../module/contract.ts";
 import type { Outputs } from "../module/executor.ts";
 import type { KubeObject } from "../plugin/mod.ts";
-import { Link } from "./link.ts";
-import { recordedDefinition } from "./record.ts";
-import type { Run } from "./run.ts";
-import type { Site } from "./site.ts";
+import type { ClusterContext } from "./cluster/context.ts";
+import { recordedDefinition } from "./cluster/transitions.ts";
+import { lookup, missingCluster } from "./snapshot.ts";
 
-interface Occasion extends Pick<WorkflowCall, "hook" | "inputs" | "onOutput"> {
-  site?: Site;
-  kubeconfig?: Kubeconfig;
-}
+export type WorkflowContext = Pick<
+  ClusterContext,
+  "snapshot" | "access" | "executor" | "environment" | "settings" | "reporter" | "signal"
+>;
 
 /** Runs a workflow, for a hook or for a user, with what the run knows of its cluster. */
 export async function runWorkflowOn(
-  run: Run,
+  context: WorkflowContext,
   workflow: Workflow,
-  { site, ...occasion }: Occasion,
+  call: Pick<
+    WorkflowCall,
+    "cluster" | "kubeconfig" | "hook" | "inputs" | "hookOutputs" | "onOutput"
+  >,
 ): Promise<Outputs> {
   const { runWorkflow } = await import("../workflow/run.ts");
-  const { definitions, executor, environment, settings, reporter, signal } = run.planner;
+  const { snapshot, access, executor, environment, settings, reporter, signal } = context;
+  const { cluster } = call;
   return await runWorkflow(workflow, {
-    ...await site?.call() ?? { outputs: {}, reporter, signal },
-    ...occasion,
-    cluster: site?.cluster,
+    ...cluster ? await access.operationCall(cluster) : { outputs: {}, reporter },
+    ...call,
+    signal,
     executor,
     variables: environment.variables,
     timeouts: settings.timeouts,
     root: settings.root,
-    readFile: (source) =>
-      definitions.file(source, site?.cluster ?? recordedDefinition("", undefined)),
-    readSecret: (address) => readSecret(run, site, address),
+    readFile: (source) => snapshot.files.file(source, cluster ?? recordedDefinition("", undefined)),
+    readSecret: (address) => readSecret(context, cluster, address),
   });
 }
 
 async function readSecret(
-  run: Run,
-  own: Site | undefined,
-  { cluster, namespace, name }: SecretAddress,
+  { snapshot, access }: WorkflowContext,
+  own: Cluster | undefined,
+  address: SecretAddress,
 ): Promise<KubeObject | undefined> {
-  const site = cluster === undefined ? own : run.lookup(cluster, own?.cluster);
-  if (!site) {
-    if (cluster !== undefined) throw run.missing(cluster);
+  const { name } = address;
+  const cluster = address.cluster === undefined ? own : lookup(snapshot, address.cluster, own);
+  if (!cluster || (cluster.orphan && !own?.orphan)) {
+    if (address.cluster !== undefined) throw missingCluster(snapshot, address.cluster);
     throw new HyveError(`Secret "${name}" is on no named cluster`, {
       hint: "Give secretsFrom a cluster, or pass --cluster.",
     });
   }
-  await using link = new Link(site, await site.kubeconfig());
-  const reader = await link.reader();
-  return await reader.get({
-    apiVersion: "v1",
-    kind: "Secret",
-    namespace: namespace ?? link.defaultNamespace,
-    name,
-  });
+  await using connection = await access.openConnection(cluster);
+  const { reader } = connection;
+  const namespace = address.namespace ?? reader.defaultNamespace;
+  return await reader.get({ apiVersion: "v1", kind: "Secret", namespace, name });
 }

@@ -1,7 +1,7 @@
 import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { Document } from "../input/document.ts";
-import { formatYaml } from "../input/format.ts";
+import { formatYaml } from "../input/yaml/format.ts";
 import { suggest } from "../input/nearest.ts";
 import { readOptionalText } from "../input/text.ts";
 import { refuseLaterVersion } from "../input/version.ts";

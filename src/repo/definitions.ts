@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { Document } from "../input/document.ts";
-import { removeItem } from "../input/editor.ts";
+import { removeItem } from "../input/yaml/editor.ts";
 import { isMarkedDeleted, RESOURCES } from "../input/entries.ts";
 import { parseResource } from "../input/resource.ts";
 import { readOptionalText } from "../input/text.ts";
@@ -12,7 +12,7 @@ import type { Definitions, DefinitionSet } from "../reconcile/ports.ts";
 import { removeDurably } from "../system/files.ts";
 import { readClusterFiles } from "./named_files.ts";
 import type { Repository } from "./repository.ts";
-import { editFile } from "./yaml_files.ts";
+import { editFile } from "../input/yaml_files.ts";
 
 export function fileDefinitions(repository: Repository): Definitions {
   const { root, sources } = repository;

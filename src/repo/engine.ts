@@ -1,10 +1,11 @@
 import { join } from "node:path";
-import { connect } from "../kube/connect.ts";
+import { connect, connectWritable } from "../kube/connect.ts";
 import { localExecutor } from "../module/local_executor.ts";
 import type { Engine } from "../reconcile/ports.ts";
 import { fileDefinitions } from "./definitions.ts";
 import type { Repository } from "./repository.ts";
-import { fileStateStore } from "../state/files.ts";
+import { stateStore } from "../state/handle.ts";
+import { stateFiles } from "../state/files.ts";
 
 /** The engine's ports in local mode: files, `/bin/sh` and this process's environment. */
 export function localEngine(repository: Repository, { dryRun }: { dryRun: boolean }): Engine {
@@ -12,10 +13,11 @@ export function localEngine(repository: Repository, { dryRun }: { dryRun: boolea
   const { strictDelete, strictResourceDelete, concurrency } = config.reconcile;
   return {
     definitions: fileDefinitions(repository),
-    state: fileStateStore(repository),
+    state: stateStore(stateFiles(repository)),
     executor: localExecutor({ root, variables, dryRun }),
     environment: { variables, toolVariables: variables },
     connect,
+    connectWritable,
     registry,
     settings: {
       strictDelete,

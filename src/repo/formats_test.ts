@@ -5,13 +5,13 @@ import { PARAMS_HASH_KEY } from "../model/state.ts";
 import { findEntry, readLock } from "../source/lock_file.ts";
 import { moduleTarget, workflowTarget } from "../source/targets.ts";
 import { listContexts } from "./contexts.ts";
-import { fileStateStore } from "../state/files.ts";
+import { stateFiles } from "../state/files.ts";
 import { formatState } from "../state/format.ts";
 
 const fixture = (format: string): string =>
   join(import.meta.dirname!, "../../fixtures/formats", format);
 const loadState = async (format: string) =>
-  (await fileStateStore({ root: fixture(format), privateDirectory: "" }).load("dev"))!;
+  (await stateFiles({ root: fixture(format), privateDirectory: "" }).load("dev"))!;
 
 for (
   const [format, version, tracked] of [["go", undefined, ["web", "web:reader"]], ["v1", 1, [

@@ -8,7 +8,7 @@ import { HyveError, type Problem, problemsOf } from "../model/errors.ts";
 import { isName } from "../model/names.ts";
 import { ifExists } from "../system/files.ts";
 import type { Repository } from "./repository.ts";
-import { yamlFiles } from "./yaml_files.ts";
+import { yamlFiles } from "../input/yaml_files.ts";
 
 /** A file that defines one named thing, as far as it could be read. */
 export interface NamedFile<T> {

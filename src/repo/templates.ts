@@ -1,6 +1,6 @@
 import { basename, extname, join } from "node:path";
 import { Document } from "../input/document.ts";
-import { formatYaml } from "../input/format.ts";
+import { formatYaml } from "../input/yaml/format.ts";
 import { suggest } from "../input/nearest.ts";
 import { nextTime, readTemplate, type Template } from "../input/template.ts";
 import { API_VERSION } from "../model/cluster_schema.ts";
@@ -10,7 +10,7 @@ import { moduleTarget } from "../source/targets.ts";
 import { removeDurably, writeAtomically } from "../system/files.ts";
 import { type NamedFile, readNamedFiles, refuseExisting } from "./named_files.ts";
 import type { Repository } from "./repository.ts";
-import { yamlFiles } from "./yaml_files.ts";
+import { yamlFiles } from "../input/yaml_files.ts";
 
 export type { Template };
 

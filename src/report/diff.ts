@@ -1,5 +1,5 @@
 import { diffArrays } from "diff";
-import { formatYaml } from "../input/format.ts";
+import { formatYaml } from "../input/yaml/format.ts";
 import { describeObject, isCrd, isNamespace } from "../model/objects.ts";
 import type { Change, FieldChange, Json } from "../plugin/mod.ts";
 

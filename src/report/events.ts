@@ -4,8 +4,16 @@ import type { Change, Status } from "../plugin/mod.ts";
 
 export type DriftReason = "config changed" | "live drift" | "config changed + live drift";
 
-/** How a cluster's cycle ended. In a dry run, `changed` means that it would change. */
-export type Outcome = "in-sync" | "changed" | "deleted" | "waiting" | "skipped" | "failed";
+/** How a cluster's cycle ended. In a dry run, `changed` means that it would change.
+ * `forgotten` means that its definition and state were removed, and no delete ran. */
+export type Outcome =
+  | "in-sync"
+  | "changed"
+  | "deleted"
+  | "forgotten"
+  | "waiting"
+  | "skipped"
+  | "failed";
 
 /**
  * An operation (`create`), or a hook (`onCreate`) with one of its workflows. A dry run also plans
@@ -69,14 +77,34 @@ export function scoped(reporter: Reporter, scope: Scope): Reporter {
   return { conceal: reporter.conceal, emit: (event) => reporter.emit({ ...scope, ...event }) };
 }
 
+/** Runs `work` between the events that start and finish its step. */
+export async function reportStep<T>(
+  { reporter, signal }: { reporter: Reporter; signal: AbortSignal },
+  step: Step,
+  work: () => Promise<T>,
+): Promise<T> {
+  signal.throwIfAborted();
+  const start = performance.now();
+  reporter.emit({ type: "step.started", ...step });
+  const result = await work();
+  const durationMs = Math.round(performance.now() - start);
+  reporter.emit({ type: "step.finished", ...step, durationMs });
+  return result;
+}
+
 /** A step that only asks, and so runs in a dry run too. */
 export function isQuery({ step }: Step): boolean {
   return step === "status" || step === "auth" || step === "describe";
 }
 
+/** Whether the cluster's definition and state are gone. */
+export function isRemoved(outcome: Outcome | undefined): boolean {
+  return outcome === "deleted" || outcome === "forgotten";
+}
+
 /** Whether the event tells of something that is changed, or in a dry run would be. */
 export function isChange(event: EventBody): boolean {
   if (event.type === "step.started" || event.type === "step.planned") return !isQuery(event);
-  if (event.type === "cluster.finished") return event.outcome === "deleted";
+  if (event.type === "cluster.finished") return isRemoved(event.outcome);
   return event.type === "resource.drifted" || event.type === "resource.removed";
 }

@@ -4,7 +4,7 @@ import type { Event, Outcome } from "./events.ts";
 
 /** Upper bounds of the run duration histogram, in seconds: from a quiet check to a cloud create. */
 const BUCKETS = [0.5, 1, 2.5, 5, 15, 60, 300, 1800];
-const RAN_TO_END: readonly Outcome[] = ["in-sync", "changed", "deleted"];
+const RAN_TO_END: readonly Outcome[] = ["in-sync", "changed", "deleted", "forgotten"];
 const STOPPED_EARLY: readonly Outcome[] = ["waiting", "skipped", "failed"];
 
 export const METRICS_CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;

@@ -8,6 +8,7 @@ const STYLES: Record<Outcome, Style> = {
   "in-sync": "green",
   changed: "cyan",
   deleted: "cyan",
+  forgotten: "cyan",
   waiting: "yellow",
   skipped: "dim",
   failed: "red",

@@ -47,6 +47,9 @@ function words(event: Event): TextLine | undefined {
       return event.status === "ACTIVE" ? undefined : out(`Status is ${event.status}`);
     case "cluster.finished":
       if (event.outcome === "deleted") return out("Removed the definition and state");
+      if (event.outcome === "forgotten") {
+        return out("Removed the definition and state. No delete was run");
+      }
       if (event.outcome === "waiting") return out(`Waiting: ${event.reason}`);
       return event.outcome === "skipped" ? out(`Skipped: ${event.reason}`) : undefined;
     case "step.started":

@@ -1,7 +1,7 @@
 import type { Cluster } from "../model/cluster.ts";
 import type { DefinitionSet } from "../reconcile/ports.ts";
 import { CycleResult } from "../report/cycle_result.ts";
-import type { Event } from "../report/events.ts";
+import { type Event, isRemoved } from "../report/events.ts";
 import { withoutCredentials } from "../source/address.ts";
 import {
   type Ending,
@@ -59,7 +59,7 @@ export class FleetStatus {
       if (!cycle.end) {
         const problems = problemViews(cycle.problems);
         found.push(...problems.map((it) => ({ ...it, text: `[${name}] ${it.text}` })));
-      } else if (cycle.outcome === "deleted") this.#definitions.delete(name);
+      } else if (isRemoved(cycle.outcome)) this.#definitions.delete(name);
       else if (!unreachable.has(name)) endings.set(name, endingOf(cycle));
     }
     // A run that failed before it reached a cluster must not leave that one looking in sync.

@@ -4,14 +4,10 @@ import { plan, reconcile } from "../reconcile/mod.ts";
 import type { Definitions, DefinitionSet, Engine, RunOptions } from "../reconcile/ports.ts";
 import { localEngine } from "../repo/engine.ts";
 import type { Repository } from "../repo/repository.ts";
-import { LockHeld } from "../state/files.ts";
 import type { Reporter } from "../report/events.ts";
 import { isLocal } from "../source/address.ts";
-import { retry } from "../system/retry.ts";
 import type { Selection } from "./schedule.ts";
 import type { Watcher } from "./watcher.ts";
-
-const LOCK_RETRY_MS = 1000;
 
 /** Opens the repository as it is now, without loading its plugins. */
 export type Open = (reporter: Reporter) => Promise<Repository>;
@@ -40,10 +36,14 @@ export async function runOnce(run: Run): Promise<void> {
   const engine: Engine = {
     ...local,
     definitions: observed(local.definitions, run),
-    state: { ...local.state, lock: () => waitForLock(local) },
   };
   const selection = await engineSelection(run.selection, engine);
-  await (dryRun ? plan : reconcile)(engine, { ...selection, confirmOrphan });
+  // A run from the command line is no failure: ours goes after it.
+  await (dryRun ? plan : reconcile)(engine, {
+    ...selection,
+    confirmOrphan,
+    lockTimeoutMs: Infinity,
+  });
 }
 
 /** Tells the watcher which files the run reads, and which changes are the run's own. */
@@ -66,16 +66,6 @@ function observed(definitions: Definitions, { watcher, onDefinitions }: Run): De
       watcher.writes(cluster.origin, () => definitions.dropEntry(cluster, entry)),
     forget: (cluster) => watcher.writes(cluster.origin, () => definitions.forget(cluster)),
   };
-}
-
-/** A run from the command line is no failure: ours goes after it. */
-function waitForLock({ state, reporter, signal }: Engine): Promise<AsyncDisposable> {
-  return retry(signal, () => state.lock(), (error, { number }) => {
-    if (!(error instanceof LockHeld)) return undefined;
-    const message = `${error.message}; waiting for it`;
-    if (number === 1) reporter.emit({ type: "progress", message });
-    return LOCK_RETRY_MS;
-  });
 }
 
 /** A cluster that went while its run was queued must not fail those that were merged with it. */

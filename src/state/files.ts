@@ -3,21 +3,19 @@ import { basename, dirname, join } from "node:path";
 import { readBytes, readOptionalText } from "../input/text.ts";
 import { HyveError } from "../model/errors.ts";
 import { checkName, isName } from "../model/names.ts";
-import type { StateStore } from "../reconcile/ports.ts";
 import { ifExists, removeDurably, writeAtomically } from "../system/files.ts";
-import type { Repository } from "../repo/repository.ts";
-import { lockRepository } from "./run_lock.ts";
+import type { StateBackend } from "./handle.ts";
+import { lockCluster } from "./file_lock.ts";
 import { formatState, parseState } from "./format.ts";
-import { yamlFiles } from "../repo/yaml_files.ts";
-
-export { LockHeld } from "./run_lock.ts";
+import { yamlFiles } from "../input/yaml_files.ts";
 
 const DIRECTORY = "cluster-state";
 const SUFFIX = ".state.yaml";
 
-export function fileStateStore(
-  { root, privateDirectory }: Pick<Repository, "root" | "privateDirectory">,
-): StateStore {
+/** States as files of the repository at `root`. Copies of old ones go to `privateDirectory`. */
+export function stateFiles(
+  { root, privateDirectory }: { root: string; privateDirectory: string },
+): StateBackend {
   const fileOf = (name: string): [path: string, origin: string] => {
     checkName("cluster", name);
     const origin = join(DIRECTORY, name + SUFFIX);
@@ -54,6 +52,6 @@ export function fileStateStore(
       return copy;
     },
     remove: (name) => removeDurably(fileOf(name)[0]),
-    lock: () => lockRepository(root, privateDirectory),
+    lock: (name) => lockCluster(dirname(fileOf(name)[0]), name),
   };
 }

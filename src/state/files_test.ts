@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { type ClusterState, emptyState } from "../model/state.ts";
-import { fileStateStore, LockHeld } from "./files.ts";
+import { stateFiles } from "./files.ts";
 import { formatState, parseState } from "./format.ts";
 
 async function scratchStore() {
   const root = await Deno.makeTempDir();
-  const store = fileStateStore({ root, privateDirectory: join(root, "home") });
+  const store = stateFiles({ root, privateDirectory: join(root, "home") });
   const path = join(root, "cluster-state/dev.state.yaml");
   await store.save("dev", emptyState());
   return { store, path, root, [Symbol.asyncDispose]: () => Deno.remove(root, { recursive: true }) };
@@ -85,10 +85,11 @@ Deno.test("a state is listed, archived and removed", async () => {
 
 Deno.test("the lock is free again once it is released", async () => {
   await using scratch = await scratchStore();
-  const lock = await scratch.store.lock();
-  await assert.rejects(scratch.store.lock(), LockHeld);
+  const lock = await scratch.store.lock("dev");
+  await assert.rejects(scratch.store.lock("dev"), /holds the lock on cluster "dev": process \d+/);
+  await using _other = await scratch.store.lock("other");
   await lock[Symbol.asyncDispose]();
-  await using _again = await scratch.store.lock();
+  await using _again = await scratch.store.lock("dev");
 });
 
 Deno.test("any output, name and receipt is read back as it was saved", async () => {

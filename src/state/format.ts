@@ -1,5 +1,5 @@
 import { Document } from "../input/document.ts";
-import { formatYaml } from "../input/format.ts";
+import { formatYaml } from "../input/yaml/format.ts";
 import { refuseLaterVersion } from "../input/version.ts";
 import {
   type AppliedResource,

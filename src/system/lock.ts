@@ -32,6 +32,36 @@ export async function lock(path: string, options: LockOptions = {}): Promise<Dis
   }
 }
 
+/**
+ * Like `tryLock`, with a file that exists only while it is locked, so that it leaves nothing behind.
+ * The file says who holds it.
+ */
+export async function tryLockFile(path: string, holder: string): Promise<Disposable | undefined> {
+  for (;;) {
+    using opened = new DisposableStack();
+    const file = opened.use(await Deno.open(path, { create: true, write: true }));
+    if (!file.tryLockSync(true)) return undefined;
+    // The last holder may have removed the file since we opened it.
+    const [locked, named] = [await file.stat(), await Deno.stat(path).catch(() => undefined)];
+    if (locked.ino !== named?.ino) continue;
+    opened.defer(() => ignoreErrors(() => Deno.removeSync(path)));
+    ignoreErrors(() => {
+      file.truncateSync();
+      file.writeSync(new TextEncoder().encode(holder));
+    });
+    return opened.move();
+  }
+}
+
+/** The lock holds even if the disk is full, and a file that stays behind does no harm. */
+function ignoreErrors(work: () => void): void {
+  try {
+    work();
+  } catch {
+    return;
+  }
+}
+
 async function open(path: string): Promise<Deno.FsFile> {
   const isDirectory = await Deno.stat(path).then((info) => info.isDirectory, () => false);
   return Deno.open(path, isDirectory ? { read: true } : { create: true, write: true, mode: 0o600 });

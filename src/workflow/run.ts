@@ -47,7 +47,7 @@ class WorkflowRun {
     const paths = Object.keys(this.#files).map((name) => [name, placeholder(name)]);
     this.#ambient = { ...call.variables, HYVE_MGMT_KUBECONFIG: "", ...Object.fromEntries(paths) };
     this.#base = {
-      ...clusterVariables(cluster, call.outputs),
+      ...clusterVariables(cluster, call),
       WORKFLOW_NAME: workflow.metadata.name,
       WORKFLOW_CLUSTER: cluster?.name ?? "",
       WORKFLOW_EXECUTION_ID: crypto.randomUUID(),

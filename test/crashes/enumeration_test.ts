@@ -44,7 +44,7 @@ async function live(box: Sandbox, hyve: InProcess, fault?: Fault, at?: number) {
       (event) => event.type === "error" && errors.push(event.message),
       [world.plugin(gate)],
     );
-    await reconcile(world.gated(engine, gate), { acceptCreate: true });
+    await reconcile(world.gated(engine, box.repo, gate), { acceptCreate: true });
     return errors;
   };
 

@@ -1,6 +1,8 @@
 // A cluster's surroundings, in which every effect of the engine passes a gate.
 import type { Plugin } from "../../src/plugin/mod.ts";
 import type { Engine } from "../../src/reconcile/ports.ts";
+import { stateFiles } from "../../src/state/files.ts";
+import { stateStore } from "../../src/state/handle.ts";
 
 /**
  * How an effect goes wrong. After a stop, as after SIGKILL, nothing more takes effect. After a
@@ -78,7 +80,7 @@ export class World {
   }
 
   /** The engine with a gate before each port's effects. Each object's write is one of its own. */
-  gated(engine: Engine, gate: Gate): Engine {
+  gated(engine: Engine, root: string, gate: Gate): Engine {
     const through = <Port>(port: Port, ...methods: (keyof Port & string)[]): Port => ({
       ...port,
       ...Object.fromEntries(
@@ -87,7 +89,14 @@ export class World {
     });
     return {
       ...engine,
-      state: through(engine.state, "save", "archive", "remove"),
+      state: stateStore(
+        through(
+          stateFiles({ root, privateDirectory: `${root}/../private` }),
+          "save",
+          "archive",
+          "remove",
+        ),
+      ),
       definitions: through(engine.definitions, "dropEntry", "forget"),
       executor: {
         run: ({ step }) =>
@@ -96,8 +105,8 @@ export class World {
             return { outputs: {} };
           }),
       },
-      connect: async (options) => {
-        const connection = await engine.connect(options);
+      connectWritable: async (options) => {
+        const connection = await engine.connectWritable(options);
         const writer = through(connection.writer, "delete");
         writer.apply = async (objects, options) => {
           const replies = [];

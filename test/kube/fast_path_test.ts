@@ -153,7 +153,7 @@ Deno.test("the fast path and the full check agree, whatever happens in between",
       kubeconfig: { text, namespace: box.namespace },
       variables: JSON.parse(JSON.stringify(box.env)),
       timeoutMs: 60_000,
-      memory,
+      cache: memory,
       signal: new AbortController().signal,
       reporter: { emit(): void {}, conceal(): void {} },
     });

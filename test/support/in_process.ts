@@ -1,5 +1,5 @@
 import { builtins } from "../../plugins/mod.ts";
-import type { Connection } from "../../src/kube/contract.ts";
+import type { WritableConnection } from "../../src/kube/contract.ts";
 import type { Plugin } from "../../src/plugin/mod.ts";
 import type { Engine } from "../../src/reconcile/ports.ts";
 import { loadConfig } from "../../src/repo/config.ts";
@@ -14,7 +14,7 @@ import type { Sandbox } from "./sandbox.ts";
  * step between the engine and its ports. All its runs share one connection to the sandbox's plane.
  */
 export class InProcess implements AsyncDisposable {
-  #connection?: Promise<Connection>;
+  #connection?: Promise<WritableConnection>;
 
   constructor(private readonly box: Sandbox) {}
 
@@ -36,15 +36,18 @@ export class InProcess implements AsyncDisposable {
     const engine = localEngine(repository, { dryRun: false });
     return {
       ...engine,
-      connect: async (options) => {
-        const connection = await (this.#connection ??= engine.connect(options));
+      connectWritable: async (options) => {
+        const { connection, writer } = await (this.#connection ??= engine.connectWritable(options));
         connection.reader.refresh();
-        return { ...connection, [Symbol.asyncDispose]: () => Promise.resolve() };
+        return {
+          connection: { ...connection, [Symbol.asyncDispose]: () => Promise.resolve() },
+          writer,
+        };
       },
     };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await (await this.#connection)?.[Symbol.asyncDispose]();
+    await (await this.#connection)?.connection[Symbol.asyncDispose]();
   }
 }

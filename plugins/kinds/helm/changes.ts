@@ -1,17 +1,8 @@
-import { isDeepStrictEqual } from "node:util";
-import type {
-  Change,
-  FieldChange,
-  Json,
-  KubeObject,
-  Reader,
-  Refusal,
-} from "../../../src/plugin/mod.ts";
-import { isRecord, isSecret } from "../common.ts";
+import type { Change, KubeObject, Reader, Refusal } from "../../../src/plugin/mod.ts";
+import { isRecord } from "../common.ts";
 import type { Checked } from "./compare.ts";
 import { keyOf, refOf } from "./objects.ts";
 
-const IMMUTABLE = /immutable|may not (be )?change|cannot change|updates to .* are forbidden/;
 const INVALID = /(Invalid|Required|Unsupported) value/;
 
 /** What Helm is sure to fail on. Any other refusal may go away as it works. */
@@ -29,7 +20,7 @@ export function refusalsOf(comparisons: readonly Checked[], hookMayDelete: boole
       }];
     }
     const isFinal = uid
-      ? IMMUTABLE.test(reason) && !hookMayDelete
+      ? code === "immutable-field" && !hookMayDelete
       : code === "kind-not-served" || INVALID.test(reason);
     return isFinal ? [{ object, reason, code }] : [];
   });
@@ -58,12 +49,12 @@ export async function upgradeChanges(
     before.filter(({ uid }) => uid).map(({ object }) => [keyOf(object), object]),
   );
   const changes = after.flatMap((comparison): Change[] => {
-    const { object, rejected } = comparison;
+    const { object, rejected, code } = comparison;
     const old = live.get(keyOf(object));
-    const written = old ? differences(old, object) : [];
+    const written = old ? ctx.diff(old, object) : [];
     const update: Change = { action: "update", ...refOf(object) };
     // The new fields clash with old ones that Helm would remove, as when a port is renumbered.
-    if (rejected && written.length > 0 && !IMMUTABLE.test(rejected)) {
+    if (rejected && written.length > 0 && code !== "immutable-field") {
       return [{ ...update, fields: written, note: "not verified by the server" }];
     }
     const [change] = changesOf([comparison], ctx);
@@ -92,35 +83,4 @@ export function dropped(before: readonly Checked[], after: readonly Checked[]): 
 function overlap(a: string, b: string): boolean {
   const [short, long] = a.length < b.length ? [a, b] : [b, a];
   return long.startsWith(short) && /^($|[.[])/.test(long.slice(short.length));
-}
-
-/** With paths as the host writes them: `spec.containers[name=web].image`. */
-function differences(before: KubeObject, after: KubeObject): FieldChange[] {
-  const shown = (value: unknown): Json => isSecret(after) ? "(hidden)" : value as Json;
-  const walk = (old: unknown, next: unknown, path: string): FieldChange[] => {
-    if (isDeepStrictEqual(old, next)) return [];
-    if (isRecord(old) && (isRecord(next) || next === undefined)) {
-      return Object.keys({ ...old, ...next }).flatMap((key) => {
-        const step = /^[\w-]+$/.test(key) ? (path && ".") + key : `[${JSON.stringify(key)}]`;
-        return walk(old[key], next?.[key], path + step);
-      });
-    }
-    const [oldItems, nextItems] = [byName(old), byName(next)];
-    if (oldItems && nextItems) {
-      return [...new Set([...oldItems.keys(), ...nextItems.keys()])]
-        .flatMap((name) => walk(oldItems.get(name), nextItems.get(name), `${path}[name=${name}]`));
-    }
-    return [{
-      path,
-      ...(old !== undefined && { before: shown(old) }),
-      ...(next !== undefined && { after: shown(next) }),
-    }];
-  };
-  return walk(before, after, "");
-}
-
-/** The items of a list in which each has a name. */
-function byName(list: unknown): Map<string, unknown> | undefined {
-  if (!Array.isArray(list) || !list.every((item) => item?.name)) return undefined;
-  return new Map(list.map((item) => [item.name, item]));
 }

@@ -1,4 +1,8 @@
 import { join } from "node:path";
+import type { CommandResult, Writer } from "../../../src/plugin/mod.ts";
+
+/** Helm gets this long past its own timeout, to record the failure and say what it waited for. */
+const GRACE_MS = 30_000;
 
 /** Each would send Helm to another cluster, user, namespace or store, or make it print values. */
 const REDIRECTING = [
@@ -31,4 +35,18 @@ export function environment(directory: string): Environment {
     HELM_REPOSITORY_CACHE: join(directory, "helm", "repository"),
     KUBECACHEDIR: join(directory, "discovery"),
   };
+}
+
+export function execHelm(
+  command: string[],
+  env: Environment,
+  writer: Writer,
+  stdin?: string,
+): Promise<CommandResult> {
+  const timeoutMs = Math.min(writer.timeoutMs + GRACE_MS, 2 ** 31 - 1);
+  return writer.exec(["helm", ...command], { env, stdin, timeoutMs });
+}
+
+export function timeoutFlag(ms: number): string {
+  return `--timeout=${Math.max(1, Math.ceil(ms / 1000))}s`;
 }

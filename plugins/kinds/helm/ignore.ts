@@ -17,12 +17,12 @@ export function keepIgnoredFields(
   comparisons: readonly Comparison[],
   repair: boolean,
   namespace: string,
-  ctx: Pick<Reader, "parseObjects">,
+  ctx: Pick<Reader, "parseObjects" | "parseYaml">,
 ): string {
   const planned = new Map(comparisons.map((item) => [keyOf(item.object, namespace), item]));
   const edit = (rendered: KubeObject): unknown => {
     const found = planned.get(keyOf(rendered, namespace));
-    if (!found || rendered.metadata.annotations?.["helm.sh/hook"]) return rendered;
+    if (!found) return rendered;
     if (!repair) return carryOver(found.object, found.toApply, rendered);
     const { metadata } = found.toApply;
     const file = rendered.metadata.annotations?.[FILE_ANNOTATION];
@@ -30,12 +30,18 @@ export function keepIgnoredFields(
     return file ? { ...found.toApply, metadata: { ...metadata, annotations } } : found.toApply;
   };
   return manifest.split(/^---[ \t]*\r?\n/m).flatMap((document) => {
-    // A hook may have only a generateName, and is of no interest here.
-    if (document.includes("helm.sh/hook")) return [document];
+    // A hook may have only a generateName, so it is told apart before it is read as an object.
+    if (ctx.parseYaml(document, "the rendered chart").some(isHook)) return [document];
     const objects = ctx.parseObjects(document, "the rendered chart");
     const edited = objects.map(edit);
     return isDeepStrictEqual(objects, edited) ? [document] : edited.map(yamlSafeJson);
   }).join("\n---\n");
+}
+
+function isHook(document: unknown): boolean {
+  const metadata = isRecord(document) ? document.metadata : undefined;
+  return isRecord(metadata) && isRecord(metadata.annotations) &&
+    "helm.sh/hook" in metadata.annotations;
 }
 
 /** `target`, with the differences between `from` and `to` made in it too. */

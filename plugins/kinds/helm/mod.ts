@@ -1,4 +1,5 @@
 import type { Plugin } from "../../../src/plugin/mod.ts";
+import { owns } from "./annotations.ts";
 import type { HelmSpec, Receipt } from "./spec.ts";
 
 /** `helm: {chart: …}`: a release. The work is loaded only when a repository has one. */
@@ -31,7 +32,11 @@ export default {
       ],
       plan: async (spec, ctx, previous) =>
         await (await import("./plan.ts")).plan(spec, ctx, previous as Receipt | undefined),
-      remove: async (receipt, writer) => await (await import("./apply.ts")).remove(receipt, writer),
+      planRemoval: async (receipt, ctx) =>
+        await (await import("./remove.ts")).planRemoval(receipt, ctx),
+      remove: async (receipt, writer) =>
+        await (await import("./remove.ts")).remove(receipt, writer),
+      owns,
     });
   },
 } satisfies Plugin;

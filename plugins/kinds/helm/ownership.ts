@@ -1,12 +1,12 @@
 // Helm writes to an object that exists only if its annotations name the release.
 import type { KubeObject, KubeReads, Refusal } from "../../../src/plugin/mod.ts";
+import { RELEASE_NAME, RELEASE_NAMESPACE } from "./annotations.ts";
+import type { Revision } from "./release.ts";
+import { ATTEMPT_LABEL, CHART_LABEL } from "./release_state.ts";
 import type { Checked } from "./compare.ts";
 import { describe, keyOf, refOf } from "./objects.ts";
 import type { Tree } from "./set_syntax.ts";
-import type { Target } from "./spec.ts";
-
-export const RELEASE_NAME = "meta.helm.sh/release-name";
-export const RELEASE_NAMESPACE = "meta.helm.sh/release-namespace";
+import type { Receipt, Target } from "./spec.ts";
 
 interface FieldOwner {
   manager: string;
@@ -16,6 +16,15 @@ interface FieldOwner {
 
 export function ownersOf({ metadata }: KubeObject): FieldOwner[] {
   return (metadata.managedFields ?? []) as FieldOwner[];
+}
+
+/** Whether this is the very release that the receipt is for. `undefined` if it cannot tell. */
+export function isOwnRelease({ info, secret }: Revision, receipt: Receipt): boolean | undefined {
+  const { labels = {} } = secret.metadata;
+  if (receipt.attempt && labels[ATTEMPT_LABEL] === receipt.attempt.id) return true;
+  if (receipt.installedAt) return receipt.installedAt === info.first_deployed;
+  // Hyve set out to install or adopt a release, and has never written to this one.
+  return receipt.attempt && !labels[CHART_LABEL] ? false : undefined;
 }
 
 /**

@@ -8,9 +8,10 @@ import { type Checked, compare } from "./compare.ts";
 import { deployedCrds, SUBCHART_CRDS_LABEL } from "./crds.ts";
 import type { Findings } from "./findings.ts";
 import { describe, objectsOf } from "./objects.ts";
-import { reviewNewcomers } from "./ownership.ts";
+import { chartMetadata } from "./repository.ts";
+import { isOwnRelease, reviewNewcomers } from "./ownership.ts";
 import { type History, readHistory, type Revision } from "./release.ts";
-import { render, type Wanted } from "./render.ts";
+import { type DesiredRelease, render } from "./render.ts";
 import type { HelmSpec, Receipt } from "./spec.ts";
 import {
   ATTEMPT_LABEL,
@@ -18,8 +19,8 @@ import {
   chartLabel,
   classify,
   isByHand,
-  type Standing,
-} from "./standing.ts";
+  type ReleaseState,
+} from "./release_state.ts";
 import { resolveValues } from "./values.ts";
 
 const RELEASE_NAME =
@@ -40,7 +41,7 @@ export async function plan(
     findChart(spec, ctx),
     readHistory(target, ctx.kube),
   ]);
-  const wanted: Wanted = { ...target, chart, values };
+  const desired: DesiredRelease = { ...target, chart, values };
   const { latest } = history;
 
   // The stored manifest holds the live values of ignored fields, so a dropped rule needs an upgrade.
@@ -48,25 +49,34 @@ export async function plan(
   const ruleDropped = (previous?.kept ?? []).some((rule) => !rules.includes(rule));
   const configChanged = ruleDropped ||
     (latest !== undefined && !isDeepStrictEqual(latest.config ?? {}, values.tree));
-  const standing = classify(latest, {
+  const release = classify(latest, {
     chartDigest: chart.digest,
     configChanged,
     attempt: previous?.attempt,
     recover: ctx.recover,
   });
-  if (standing.state === "busy") {
-    throw Object.assign(new Error(standing.reason), { code: "operation-pending" });
+  if (release.state === "busy") {
+    throw Object.assign(new Error(release.reason), { code: "operation-pending" });
   }
 
-  const findings = standing.state === "current"
-    ? await checkDrift(wanted, latest!, ctx)
-    : await previewUpgrade(wanted, history, standing, ctx);
+  const existing = release.state === "absent" ? undefined : latest;
+  const isOurs = existing && previous && previous.release === target.name &&
+    (previous.namespace ?? target.namespace) === target.namespace &&
+    (isOwnRelease(existing, previous) ?? CHART_LABEL in (existing.secret.metadata.labels ?? {}));
+  if (existing && !isOurs && release.state !== "current") {
+    await refuseOtherChart(desired, existing, ctx);
+  }
+
+  const findings = release.state === "current"
+    ? await checkDrift(desired, latest!, ctx)
+    : await previewUpgrade(desired, history, release, ctx);
   const crds = crdsToApply(findings.crds, spec, history, ctx);
-  const needsHelm = standing.state !== "current" || findings.changes.length > 0;
+  const needsHelm = release.state !== "current" || findings.changes.length > 0;
 
   const receipt: Receipt = {
     release: target.name,
     namespace: target.namespace,
+    installedAt: isOurs || release.state === "current" ? latest?.info.first_deployed : undefined,
     ...(previous?.kept && { kept: previous.kept }),
   };
   const attempt = nextAttempt(latest, previous);
@@ -86,23 +96,43 @@ export async function plan(
       if (!needsHelm) return receipt;
       const { applyRelease } = await import("./apply.ts");
       const labels = { ...findings.labels, [ATTEMPT_LABEL]: attempt.id };
-      const repair = standing.state === "current";
-      const work = { ...findings, labels, wanted, history, repair, skipCrds };
-      const { keptLiveValues } = await applyRelease(work, ctx, writer);
-      if (keptLiveValues) return { ...receipt, kept: rules };
-      return repair ? receipt : { release: target.name, namespace: target.namespace };
+      const repair = release.state === "current";
+      const work = { ...findings, labels, desired, history, repair, skipCrds };
+      const { deployed, keptLiveValues } = await applyRelease(work, ctx, writer);
+      const kept = keptLiveValues ? rules : repair ? receipt.kept : undefined;
+      return { ...receipt, installedAt: deployed.info.first_deployed, kept };
     },
   };
 }
 
+/** An upgrade to another chart deletes all that the release has, so it is only for our own. */
+async function refuseOtherChart(
+  { name, namespace, chart }: DesiredRelease,
+  existing: Revision,
+  ctx: Reader,
+): Promise<void> {
+  const theirs = existing.chart.metadata.name;
+  const ours = (await chartMetadata(await chart.path(), ctx)).name;
+  if (theirs === ours) return;
+  const message = `release ${namespace}/${name} already exists, with the chart "${theirs}" and ` +
+    `not "${ours}", and it is not one that Hyve tracks`;
+  const hint = "Give the entry another name or namespace. If that release may be deleted, run: " +
+    `helm uninstall ${name} -n ${namespace}`;
+  throw Object.assign(new Error(message), { hint });
+}
+
 /** Compares with the stored manifest, which unlike a new rendering has the same random values. */
-async function checkDrift(wanted: Wanted, deployed: Revision, ctx: Reader): Promise<Findings> {
+async function checkDrift(
+  desired: DesiredRelease,
+  deployed: Revision,
+  ctx: Reader,
+): Promise<Findings> {
   const objects = objectsOf(deployed.manifest, ctx);
-  concealInSecrets(wanted.values.substituted, objects, ctx);
+  concealInSecrets(desired.values.substituted, objects, ctx);
   const [crds, comparisons] = await compareWithCrds(
-    await deployedCrds(wanted, deployed, ctx),
+    await deployedCrds(desired, deployed, ctx),
     objects,
-    wanted,
+    desired,
     ctx,
   );
   const changes = changesOf(comparisons, ctx);
@@ -111,31 +141,31 @@ async function checkDrift(wanted: Wanted, deployed: Revision, ctx: Reader): Prom
 }
 
 async function previewUpgrade(
-  wanted: Wanted,
+  desired: DesiredRelease,
   history: History,
-  standing: Standing,
+  release: ReleaseState,
   ctx: Reader,
 ): Promise<Findings> {
   const before = objectsOf(history.base?.manifest, ctx);
-  concealInSecrets(wanted.values.substituted, before, ctx);
-  const rendering = await render(wanted, history, ctx);
+  concealInSecrets(desired.values.substituted, before, ctx);
+  const rendering = await render(desired, history, ctx);
   const [[crds, comparisons], stored] = await Promise.all([
-    compareWithCrds(rendering.crds, rendering.objects, wanted, ctx),
-    compare(before, wanted.namespace, ctx.kube),
+    compareWithCrds(rendering.crds, rendering.objects, desired, ctx),
+    compare(before, desired.namespace, ctx.kube),
   ]);
   // Some charts delete a StatefulSet in a hook, in order to change what is immutable.
   const hookMayDelete = (rendering.hooks ?? history.base?.hooks ?? [])
     .some(({ events }) => events?.includes("pre-upgrade"));
-  const { adopted, refusals } = await reviewNewcomers(stored, comparisons, wanted, ctx.kube);
+  const { adopted, refusals } = await reviewNewcomers(stored, comparisons, desired, ctx.kube);
   refusals.push(...refusalsOf(comparisons, hookMayDelete));
   const changes = await upgradeChanges(stored, comparisons, ctx);
-  if (changes.length === 0 || standing.state === "broken") {
-    const { name, namespace } = wanted;
+  if (changes.length === 0 || release.state === "broken") {
+    const { name, namespace } = desired;
     const action = history.base ? "update" : "create";
-    changes.unshift({ action, kind: "Helm release", namespace, name, note: standing.reason });
+    changes.unshift({ action, kind: "Helm release", namespace, name, note: release.reason });
   }
   const labels = {
-    [CHART_LABEL]: chartLabel(wanted.chart.digest),
+    [CHART_LABEL]: chartLabel(desired.chart.digest),
     [SUBCHART_CRDS_LABEL]: String(rendering.subchartsHaveCrds),
   };
   return { comparisons, stored, changes, refusals, adopted, crds, labels };
@@ -145,7 +175,7 @@ async function previewUpgrade(
 async function compareWithCrds(
   crds: KubeObject[],
   objects: KubeObject[],
-  { namespace }: Wanted,
+  { namespace }: DesiredRelease,
   ctx: Reader,
 ): Promise<[Checked[], Checked[]]> {
   const comparisons = await compare([...crds, ...objects], namespace, ctx.kube);

@@ -7,7 +7,7 @@ import type { Target, Values } from "./spec.ts";
 /** What we use of Helm's record, which has this form in Helm 3 and 4. */
 export interface Release {
   version: number;
-  info: { status: string; description?: string; last_deployed?: string };
+  info: { status: string; description?: string; first_deployed?: string; last_deployed?: string };
   chart: {
     metadata: { name: string; version: string; dependencies?: unknown[] };
     files?: { name: string; data: string | null }[] | null;
@@ -31,17 +31,20 @@ export interface History {
   installed: boolean;
 }
 
+/** The Secrets of the release's revisions, latest first. */
+export async function listRecords(
+  { name, namespace }: Target,
+  kube: KubeReads,
+  ...selectors: string[]
+): Promise<KubeObject[]> {
+  const labelSelector = ["owner=helm", `name=${name}`, ...selectors].join(",");
+  const secrets = await kube.list({ apiVersion: "v1", kind: "Secret", namespace, labelSelector });
+  const number = (secret: KubeObject): number => Number(secret.metadata.labels?.version);
+  return secrets.toSorted((a, b) => number(b) - number(a));
+}
+
 export async function readHistory(target: Target, kube: KubeReads): Promise<History> {
-  const list = async (selector: string): Promise<KubeObject[]> => {
-    const secrets = await kube.list({
-      apiVersion: "v1",
-      kind: "Secret",
-      namespace: target.namespace,
-      labelSelector: `owner=helm,name=${target.name},${selector}`,
-    });
-    const number = (secret: KubeObject): number => Number(secret.metadata.labels?.version);
-    return secrets.toSorted((a, b) => number(b) - number(a));
-  };
+  const list = (selector: string): Promise<KubeObject[]> => listRecords(target, kube, selector);
   const current = await list("status!=superseded");
   if (!current[0]) return { installed: false };
   const latest = decode(current[0]);

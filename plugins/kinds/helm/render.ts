@@ -9,7 +9,7 @@ import type { Target } from "./spec.ts";
 import type { ResolvedValues } from "./values.ts";
 
 /** The release as it is declared. */
-export interface Wanted extends Target {
+export interface DesiredRelease extends Target {
   chart: Chart;
   values: ResolvedValues;
 }
@@ -28,23 +28,27 @@ const CRD_FILE = /^crds\/.*\.(ya?ml|json)$/i;
 /** The kinds of some objects are not served yet. */
 const UNSERVED_KIND = /no matches for kind|ensure CRDs are installed/;
 
-export async function render(wanted: Wanted, history: History, ctx: Reader): Promise<Rendering> {
+export async function render(
+  desired: DesiredRelease,
+  history: History,
+  ctx: Reader,
+): Promise<Rendering> {
   if (ctx.offline || (history.latest && isPending(history.latest))) {
-    return await template(wanted, history, ctx);
+    return await template(desired, history, ctx);
   }
   const command = ["upgrade", "--dry-run=server", "--install", "--reset-values", "--output=json"];
-  const result = await helm(command, wanted, ctx);
+  const result = await helm(command, desired, ctx);
   if (result.code !== 0 && UNSERVED_KIND.test(result.stderr)) {
-    return await template(wanted, history, ctx);
+    return await template(desired, history, ctx);
   }
-  const output = checked(result, wanted, ctx);
+  const output = checked(result, desired, ctx);
   // Helm may print messages of its own first.
   const release: Release = JSON.parse(output.split("\n").findLast((line) => line[0] === "{")!);
   const objects = objectsOf(release.manifest, ctx);
-  concealInSecrets(wanted.values.substituted, [...objects, ...hookSecrets(release, ctx)], ctx);
+  concealInSecrets(desired.values.substituted, [...objects, ...hookSecrets(release, ctx)], ctx);
   const { hooks } = release;
   if (release.chart.metadata.dependencies?.length) {
-    return { ...await template(wanted, history, ctx), objects, hooks };
+    return { ...await template(desired, history, ctx), objects, hooks };
   }
   return { objects, hooks, crds: ownCrds(release, ctx), subchartsHaveCrds: false };
 }
@@ -56,14 +60,18 @@ export function ownCrds({ chart }: Release, ctx: Reader): KubeObject[] {
 }
 
 /** Works where a dry run does not: before the chart's CRDs, or the cluster, exist. */
-export async function template(wanted: Wanted, history: History, ctx: Reader): Promise<Rendering> {
+export async function template(
+  desired: DesiredRelease,
+  history: History,
+  ctx: Reader,
+): Promise<Rendering> {
   const command = ["template", "--include-crds", "--no-hooks"];
   if (history.installed) command.push("--is-upgrade");
   if (!ctx.offline) command.push(...await capabilities(ctx));
   // On the server, `lookup` works, but Helm 4 then insists on kinds that are served.
-  let result = ctx.offline ? undefined : await helm([...command, "--dry-run=server"], wanted, ctx);
-  if (!result || UNSERVED_KIND.test(result.stderr)) result = await helm(command, wanted, ctx);
-  const output = checked(result, wanted, ctx);
+  let result = ctx.offline ? undefined : await helm([...command, "--dry-run=server"], desired, ctx);
+  if (!result || UNSERVED_KIND.test(result.stderr)) result = await helm(command, desired, ctx);
+  const output = checked(result, desired, ctx);
 
   const rendering: Rendering = { objects: [], crds: [], subchartsHaveCrds: false };
   for (const section of output.split(/^---\n(?=# Source: )/m).slice(1)) {
@@ -72,7 +80,7 @@ export async function template(wanted: Wanted, history: History, ctx: Reader): P
     rendering[folder === "crds" ? "crds" : "objects"].push(...objectsOf(section, ctx));
     if (folder === "crds" && subcharts) rendering.subchartsHaveCrds = true;
   }
-  concealInSecrets(wanted.values.substituted, rendering.objects, ctx);
+  concealInSecrets(desired.values.substituted, rendering.objects, ctx);
   return rendering;
 }
 
@@ -90,9 +98,13 @@ async function capabilities(ctx: Reader): Promise<string[]> {
   return [`--kube-version=${serverVersion.gitVersion}`, `--api-versions=${[...new Set(apis)]}`];
 }
 
-async function helm(command: string[], wanted: Wanted, ctx: Reader): Promise<CommandResult> {
-  const words = ["helm", ...command, ...await releaseArguments(wanted)];
-  const options = { env: environment(ctx.cacheDirectory), stdin: wanted.values.stdin };
+async function helm(
+  command: string[],
+  desired: DesiredRelease,
+  ctx: Reader,
+): Promise<CommandResult> {
+  const words = ["helm", ...command, ...await releaseArguments(desired)];
+  const options = { env: environment(ctx.cacheDirectory), stdin: desired.values.stdin };
   const result = await ctx.run(words, options);
   if (!result.stderr.includes("invalid ownership metadata")) return result;
   // This writes nothing, and the plan judges for itself what may change hands.
@@ -100,13 +112,13 @@ async function helm(command: string[], wanted: Wanted, ctx: Reader): Promise<Com
   return again.stderr.includes("unknown flag") ? result : again;
 }
 
-export async function releaseArguments(wanted: Wanted): Promise<string[]> {
-  const { name, namespace, chart, values } = wanted;
+export async function releaseArguments(desired: DesiredRelease): Promise<string[]> {
+  const { name, namespace, chart, values } = desired;
   return [name, await chart.path(), `--namespace=${namespace}`, ...values.flags];
 }
 
-function checked(result: CommandResult, wanted: Wanted, ctx: Reader): string {
+function checked(result: CommandResult, desired: DesiredRelease, ctx: Reader): string {
   // The error may quote a value, and with no objects nobody can tell which were a Secret's.
-  if (result.code !== 0) { for (const value of wanted.values.substituted) ctx.conceal(value); }
+  if (result.code !== 0) { for (const value of desired.values.substituted) ctx.conceal(value); }
   return outputOf(result, "Helm cannot render the chart");
 }

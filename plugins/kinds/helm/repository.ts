@@ -47,7 +47,7 @@ export async function remoteChart(remote: RemoteChart, ctx: Reader): Promise<Cha
   }
   return await ctx.once(`resolve ${digestAt(remote.version ?? "")}`, async () => {
     const file = await pull(remote, ctx);
-    const digest = digestAt(await versionOf(file, ctx));
+    const digest = digestAt((await chartMetadata(file, ctx)).version);
     await keep(file, digest);
     return { digest, path: () => Promise.resolve(archive(digest)) };
   });
@@ -130,10 +130,14 @@ async function repositoryEntry(repo: string, ctx: Reader): Promise<Record<string
   );
 }
 
-async function versionOf(archive: string, ctx: Reader): Promise<string> {
-  const shown = await ctx.run(["helm", "show", "chart", archive], {
+export async function chartMetadata(
+  path: string,
+  ctx: Reader,
+): Promise<{ name: string; version: string }> {
+  const shown = await ctx.run(["helm", "show", "chart", path], {
     env: environment(ctx.cacheDirectory),
   });
   const [metadata] = ctx.parseYaml(outputOf(shown, "Helm cannot read the chart"), "Chart.yaml");
-  return String(isRecord(metadata) && metadata.version);
+  const { name, version } = isRecord(metadata) ? metadata : {};
+  return { name: String(name), version: String(version) };
 }

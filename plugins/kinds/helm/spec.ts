@@ -17,6 +17,8 @@ export type Receipt = {
   release: string;
   /** The Go program did not always record it. */
   namespace?: string;
+  /** When Helm first deployed it. A release that is installed anew has another time. */
+  installedAt?: string;
   /** Present while Helm runs, so that the next run can tell that a pending revision is ours. */
   attempt?: { id: string; revisions: number[] };
   /** The `ignore` rules that put live values into the release's stored manifest. */

@@ -5,8 +5,9 @@ import {
 } from "../../kube/kubeconfig/kubeconfig.ts";
 import { type Owner, withCluster, withoutClusters } from "../../kube/kubeconfig/edit.ts";
 import { HomeKubeconfig } from "../../kube/kubeconfig/home.ts";
-import { HyveError } from "../../model/errors.ts";
-import { Access } from "../../reconcile/access.ts";
+import { attempt, HyveError } from "../../model/errors.ts";
+import { openQuery } from "../../reconcile/query.ts";
+import { namedCluster } from "../../reconcile/snapshot.ts";
 import { fileDefinitions } from "../../repo/definitions.ts";
 import { localEngine } from "../../repo/engine.ts";
 import type { Repository } from "../../repo/repository.ts";
@@ -15,8 +16,12 @@ import type { Cli } from "../cli.ts";
 export async function authenticate(cli: Cli, name: string, method?: string): Promise<void> {
   const repository = await cli.repository();
   const { root, reporter, signal, variables } = repository;
-  const access = await Access.open(localEngine(repository, { dryRun: false }));
-  const { text } = await access.kubeconfig(access.cluster(name), method);
+  const { snapshot, access } = await openQuery(localEngine(repository, { dryRun: false }));
+  const cluster = namedCluster(snapshot, name);
+  const { text } = await attempt(
+    `Cannot get access to cluster "${name}"`,
+    () => access.authenticate(cluster, method),
+  );
   const entries = parseKubeconfig(text, name);
   const resolved = resolveContext(entries, chooseContext(entries, name))!;
 

@@ -1,9 +1,10 @@
 import { parseCluster } from "../../input/cluster.ts";
-import { HyveError } from "../../model/errors.ts";
+import { attempt, HyveError } from "../../model/errors.ts";
 import { paramsHash } from "../../model/hash.ts";
-import { emptyState } from "../../model/state.ts";
-import { Access } from "../../reconcile/access.ts";
-import { withParamsHash } from "../../reconcile/record.ts";
+import { refuseIfNeeded } from "../../reconcile/fleet/dependencies.ts";
+import { describeCluster, openQuery } from "../../reconcile/query.ts";
+import { namedCluster } from "../../reconcile/snapshot.ts";
+import { withParamsHash } from "../../reconcile/cluster/transitions.ts";
 import {
   clusterFromTemplate,
   markDeleted,
@@ -47,9 +48,12 @@ export function adopt(cli: Cli, name: string, flags: TemplateFlags): Promise<voi
       repository.registry,
     );
     const engine = localEngine(repository, { dryRun: false });
-    await using _lock = await engine.state.lock();
-    const access = await Access.open(engine);
-    const status = await access.status(candidate);
+    await using state = await engine.state.open(name);
+    const query = await openQuery(engine);
+    const status = await attempt(
+      `Cannot get the status of cluster "${name}"`,
+      () => query.access.status(candidate),
+    );
     if (status !== "ACTIVE") {
       throw new HyveError(`Cannot adopt cluster "${name}": its status is ${status}, not ACTIVE`, {
         hint: `Check the name and the region. To make a new cluster, use "hyve cluster create".`,
@@ -57,9 +61,8 @@ export function adopt(cli: Cli, name: string, flags: TemplateFlags): Promise<voi
     }
 
     const described: Record<string, string> = {};
-    const state = await engine.state.load(name) ?? emptyState();
-    const driverOutputs = { ...state.driverOutputs };
-    for (const [key, value] of Object.entries(await access.describe(candidate))) {
+    const driverOutputs = { ...state.current.driverOutputs };
+    for (const [key, value] of Object.entries(await describeCluster(query, candidate))) {
       if (key.startsWith(PARAM_PREFIX)) {
         described[key.slice(PARAM_PREFIX.length).toLowerCase()] = value;
       } else driverOutputs[key] = value;
@@ -67,9 +70,11 @@ export function adopt(cli: Cli, name: string, flags: TemplateFlags): Promise<voi
     const definition = clusterFromTemplate(template, { ...use, described });
     const { params } = parseCluster(definition, template.origin, repository.registry);
     // The state goes first: a definition without its outputs could not be deleted.
-    const adopted = { ...state, gone: undefined, lastStatus: status, driverOutputs };
-    await engine.state.archive(name);
-    await engine.state.save(name, withParamsHash(adopted, paramsHash(params)));
+    await state.archive();
+    await state.update((current) => {
+      const adopted = { ...current, gone: undefined, lastStatus: status, driverOutputs };
+      return withParamsHash(adopted, paramsHash(params));
+    });
     return `Adopted. Wrote ${(await writeCluster(repository, definition)).origin}`;
   });
 }
@@ -80,10 +85,10 @@ export function remove(
   flags: { yes?: boolean; reconcile: boolean },
 ): Promise<void> {
   return editThenReconcile(cli, name, flags, async (repository) => {
-    const access = await Access.open(localEngine(repository, { dryRun: true }));
-    const cluster = access.cluster(name);
+    const query = await openQuery(localEngine(repository, { dryRun: true }));
+    const cluster = namedCluster(query.snapshot, name);
     // A refused command must not leave a mark that a later run acts on.
-    if (flags.reconcile) await access.refuseIfNeeded(cluster);
+    if (flags.reconcile) await refuseIfNeeded(query, cluster);
     if (!flags.yes && Deno.stdin.isTerminal() && !await agrees(cli, `Delete cluster "${name}"?`)) {
       throw new HyveError(`Cluster "${name}" was not deleted`);
     }

@@ -1,23 +1,22 @@
-import { formatYaml } from "../../input/format.ts";
-import type { Cluster } from "../../model/cluster.ts";
+import { formatYaml } from "../../input/yaml/format.ts";
+import { type Cluster, isDeleting } from "../../model/cluster.ts";
 import { type Problem, problemsOf } from "../../model/errors.ts";
 import { describeObject } from "../../model/objects.ts";
 import type { ClusterState } from "../../model/state.ts";
-import { Access } from "../../reconcile/access.ts";
-import { isUnwanted } from "../../reconcile/decide.ts";
-import { overview } from "../../reconcile/overview.ts";
-import { recordedDefinition } from "../../reconcile/record.ts";
+import { openQuery, type QueryContext } from "../../reconcile/query.ts";
+import { namedCluster } from "../../reconcile/snapshot.ts";
+import { overview } from "../../reconcile/resources/overview.ts";
 import { localEngine } from "../../repo/engine.ts";
 import { type Cli, table } from "../cli.ts";
 
 export async function list(cli: Cli): Promise<void> {
-  const { engine, access } = await open(cli);
+  const { snapshot, access, reporter } = await open(cli);
   const fail = (cluster: string | undefined, problems: readonly Problem[]): void => {
-    for (const problem of problems) engine.reporter.emit({ type: "error", cluster, ...problem });
+    for (const problem of problems) reporter.emit({ type: "error", cluster, ...problem });
     cli.exitCode = 1;
   };
-  for (const { name, problems } of access.broken) fail(name, problems);
-  const rows = await Promise.all(access.clusters.map(async (cluster) => {
+  for (const { name, problems } of snapshot.broken) fail(name, problems);
+  const rows = await Promise.all(snapshot.clusters.map(async (cluster) => {
     const state = await access.state(cluster).catch((error) =>
       fail(cluster.name, problemsOf(error))
     );
@@ -39,8 +38,8 @@ export async function list(cli: Cli): Promise<void> {
 }
 
 export async function show(cli: Cli, name: string): Promise<void> {
-  const { access } = await open(cli);
-  const cluster = access.cluster(name);
+  const { snapshot, access } = await open(cli);
+  const cluster = namedCluster(snapshot, name);
   const state = await access.state(cluster);
   const shown = {
     ...facts(cluster, state),
@@ -66,10 +65,10 @@ export async function show(cli: Cli, name: string): Promise<void> {
 }
 
 export async function resources(cli: Cli, name: string): Promise<void> {
-  const { engine, access } = await open(cli);
-  const isDefined = [...access.clusters, ...access.broken].some((cluster) => cluster.name === name);
-  const isOrphan = !isDefined && (await engine.state.names()).includes(name);
-  const cluster = isOrphan ? recordedDefinition(name, undefined) : access.cluster(name);
+  const { snapshot, access } = await open(cli);
+  const isBroken = snapshot.broken.some((definition) => definition.name === name);
+  const orphan = isBroken ? undefined : snapshot.orphans.find((it) => it.cluster.name === name);
+  const cluster = orphan?.cluster ?? namedCluster(snapshot, name);
   const rows = overview(cluster, await access.state(cluster));
   cli.print(
     rows,
@@ -86,9 +85,8 @@ export async function resources(cli: Cli, name: string): Promise<void> {
   );
 }
 
-async function open(cli: Cli) {
-  const engine = localEngine(await cli.repository(), { dryRun: true });
-  return { engine, access: await Access.open(engine) };
+async function open(cli: Cli): Promise<QueryContext> {
+  return await openQuery(localEngine(await cli.repository(), { dryRun: true }));
 }
 
 function facts(cluster: Cluster, state: ClusterState | undefined) {
@@ -100,7 +98,7 @@ function facts(cluster: Cluster, state: ClusterState | undefined) {
     region,
     status: state?.lastStatus ?? null,
     paused: pause,
-    deleting: isUnwanted(cluster, new Date()),
+    deleting: isDeleting(cluster, new Date()),
     expiresAt: expiresAt?.toISOString(),
   };
 }

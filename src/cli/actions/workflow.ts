@@ -1,12 +1,13 @@
 import { join } from "node:path";
-import { formatYaml } from "../../input/format.ts";
+import { formatYaml } from "../../input/yaml/format.ts";
 import type { Variables } from "../../model/config.ts";
 import { formatDuration } from "../../model/duration.ts";
 import { HyveError, type Problem, problemsOf } from "../../model/errors.ts";
 import { checkName } from "../../model/names.ts";
 import type { Workflow } from "../../model/workflow.ts";
 import type { SourceFile } from "../../plugin/mod.ts";
-import { Access } from "../../reconcile/access.ts";
+import { openQuery, runWorkflowForUser } from "../../reconcile/query.ts";
+import { namedCluster } from "../../reconcile/snapshot.ts";
 import { localEngine } from "../../repo/engine.ts";
 import { hookUses } from "../../repo/modules/hook_uses.ts";
 import type { Repository } from "../../repo/repository.ts";
@@ -100,10 +101,12 @@ export async function run(
   const { emit } = await cli.reporter(...cli.flags().json ? [jsonListener] : []);
   const repository = await cli.repository();
   const workflow = await load(repository, reference);
-  const access = await Access.open(localEngine(repository, { dryRun: false }));
-  const cluster = flags.cluster === undefined ? undefined : access.cluster(flags.cluster);
+  const query = await openQuery(localEngine(repository, { dryRun: false }));
+  const cluster = flags.cluster === undefined
+    ? undefined
+    : namedCluster(query.snapshot, flags.cluster);
   const start = performance.now();
-  const outputs = await access.runWorkflow(workflow, { cluster, inputs: flags.set });
+  const outputs = await runWorkflowForUser(query, workflow, { cluster, inputs: flags.set });
   for (const [key, value] of Object.entries(outputs)) {
     emit({ type: "notice", message: `${key}=${value}` });
   }

@@ -31,7 +31,7 @@ function registerManifests(controller: Command, cli: Cli): void {
       const [{ manifests }, { builtinRegistry }, { formatYaml }] = await Promise.all([
         import("../../controller/install/manifests.ts"),
         import("../../plugin/registry.ts"),
-        import("../../input/format.ts"),
+        import("../../input/yaml/format.ts"),
       ]);
       const { kinds } = await builtinRegistry(await cli.builtins());
       const items = manifests({ namespace, image, kinds });

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { canonicalJson } from "../../model/hash.ts";
-import type { Emit, Outcome } from "../../report/events.ts";
+import { type Emit, isRemoved, type Outcome } from "../../report/events.ts";
 import { conditionOf } from "../objects/conditions.ts";
 import { Cycle, type CycleContext, type CycleHistory } from "../cycle.ts";
 import { hasFinalizer } from "../objects/metadata.ts";
@@ -135,7 +135,7 @@ export class Leader {
       if (context.term.aborted) return;
       this.options.emit({ type: "error", cluster: key, ...problemOf(error) });
     }
-    if (outcome === "deleted") {
+    if (isRemoved(outcome)) {
       this.#histories.delete(key);
       return this.options.onGone(key);
     }

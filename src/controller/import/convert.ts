@@ -17,10 +17,10 @@ import type { WorkflowStep } from "../../model/workflow.ts";
 import { type NamedFile, readClusterFiles } from "../../repo/named_files.ts";
 import { readSource } from "../../repo/definitions.ts";
 import type { Repository } from "../../repo/repository.ts";
-import { fileStateStore } from "../../state/files.ts";
+import { stateFiles } from "../../state/files.ts";
 import { readTemplateFiles, type Template } from "../../repo/templates.ts";
 import { loadWorkflow, workflowFiles } from "../../repo/workflows.ts";
-import { yamlFiles } from "../../repo/yaml_files.ts";
+import { yamlFiles } from "../../input/yaml_files.ts";
 import { isLocal } from "../../source/address.ts";
 import { moduleTarget, type Target, workflowTarget } from "../../source/targets.ts";
 import { type HyveKind, isObjectName } from "../objects/names.ts";
@@ -101,7 +101,7 @@ class Conversion {
       driverOutputs: undefined,
       appliedResources: undefined,
     });
-    const state = await fileStateStore(this.repository).load(name) ?? inlineState;
+    const state = await stateFiles(this.repository).load(name) ?? inlineState;
     return { ...definition, status: { ...state, locked: await this.#pins(cluster) } };
   }
 

@@ -7,7 +7,8 @@ import { attempt, HyveError } from "../../model/errors.ts";
 import { canonicalJson } from "../../model/hash.ts";
 import { loadEnvFile } from "../../repo/config.ts";
 import type { Repository } from "../../repo/repository.ts";
-import { fileStateStore } from "../../state/files.ts";
+import { readClusterFiles } from "../../repo/named_files.ts";
+import { stateFiles } from "../../state/files.ts";
 import { Host, type HostOptions } from "../host.ts";
 import { LiveObject } from "../objects/live_object.ts";
 import { isAnnotated, withFinalizer, withoutAnnotations } from "../objects/metadata.ts";
@@ -43,7 +44,10 @@ export async function importRepository(
   options: ImportOptions,
 ): Promise<Imported[]> {
   const { emit } = repository.reporter;
-  await using _lock = options.dryRun ? undefined : await fileStateStore(repository).lock();
+  await using locks = new AsyncDisposableStack();
+  for (const { value } of options.dryRun ? [] : await readClusterFiles(repository)) {
+    if (value) locks.use(await stateFiles(repository).lock(value.name));
+  }
   const converted = await convertRepository(repository);
   await warnOfStatesLeft(repository, converted);
   const drafts = [
@@ -189,7 +193,7 @@ function settings({ config, reporter }: Repository, { namespace }: ImportOptions
 
 async function warnOfStatesLeft(repository: Repository, drafts: Draft[]): Promise<void> {
   const defined = drafts.filter(({ kind }) => kind === "ClusterDefinition");
-  for (const cluster of await fileStateStore(repository).names()) {
+  for (const cluster of await stateFiles(repository).names()) {
     if (defined.some(({ metadata }) => metadata.name === cluster)) continue;
     const message = "The cluster has a state but no definition, and is not imported";
     repository.reporter.emit({ type: "warning", cluster, message });

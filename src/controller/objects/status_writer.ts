@@ -1,7 +1,7 @@
 import type { KubeClient } from "../../kube/client/client.ts";
 import { sha256 } from "../../model/hash.ts";
 import { CycleResult } from "../../report/cycle_result.ts";
-import { type Event, isQuery } from "../../report/events.ts";
+import { type Event, isQuery, isRemoved } from "../../report/events.ts";
 import { formatProblem } from "../../report/problem.ts";
 import { textLines } from "../../report/text.ts";
 import { conditionOf, shorten, timestamp, withCondition } from "./conditions.ts";
@@ -51,7 +51,7 @@ export class StatusWriter {
   /** Takes events that are already redacted. */
   record(event: Event): void {
     this.result.record(event);
-    if (event.type === "cluster.finished" && event.outcome !== "deleted") return;
+    if (event.type === "cluster.finished" && !isRemoved(event.outcome)) return;
     const message = textLines({ ...event, cluster: undefined }).map(({ text }) => text).join("\n")
       .replace(/^(error|warning): /, "");
     if (event.type === "step.started" && !isQuery(event)) {
@@ -74,7 +74,7 @@ export class StatusWriter {
   /** `failure` is the reason to give if the cycle failed. */
   async conclude(failure: string): Promise<void> {
     await this.#writes;
-    if (this.result.outcome === "deleted") return;
+    if (isRemoved(this.result.outcome)) return;
     const generation = this.#generation;
     const [reason, message] = this.#readyReason(failure);
     const failed = this.result.outcome === "failed";

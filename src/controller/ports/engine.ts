@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { connect } from "../../kube/connect.ts";
-import type { Connection } from "../../kube/contract.ts";
+import { connectWritable } from "../../kube/connect.ts";
+import type { Connection, ConnectOptions, WritableConnection } from "../../kube/contract.ts";
 import { credentialsOf, parseKubeconfig } from "../../kube/kubeconfig/kubeconfig.ts";
 import { HyveError } from "../../model/errors.ts";
 import { isSecret } from "../../model/objects.ts";
@@ -14,7 +14,8 @@ import type { Jobs } from "../jobs/jobs.ts";
 import { confineKubeconfig } from "../tenancy/kubeconfig_guard.ts";
 import type { LiveObject } from "../objects/live_object.ts";
 import type { Runtime, Settings } from "../settings.ts";
-import { statusStore } from "./state.ts";
+import { stateStore } from "../../state/handle.ts";
+import { statusBackend } from "./state.ts";
 import { tenancyOf } from "../tenancy/tenancy.ts";
 
 export interface EngineParts extends Pick<DefinitionsOptions, "uses" | "sharesPins"> {
@@ -50,6 +51,17 @@ export async function clusterEngine(
     return text;
   }
 
+  async function connectConfined(options: ConnectOptions): Promise<WritableConnection> {
+    const kubeconfig = confineKubeconfig(options.kubeconfig.text, config.allowedExecCommands);
+    const { connection, writer } = await connectWritable({ ...options, kubeconfig });
+    const isTenantOnHost = catalog.isTenant &&
+      hostTokens.some((token) => kubeconfig.text.includes(token));
+    return {
+      connection: isTenantOnHost ? withSecretsOnlyOf(namespace, connection) : connection,
+      writer,
+    };
+  }
+
   const cacheDirectory = join(directory, "sources");
   return {
     definitions: new ObjectDefinitions({
@@ -59,7 +71,7 @@ export async function clusterEngine(
       root,
       warn: (problem) => reporter.emit({ type: "warning", cluster: name, ...problem }),
     }),
-    state: statusStore(own, catalog.objects),
+    state: stateStore(statusBackend(own, catalog.objects)),
     executor: new JobExecutor({
       jobs: parts.jobs,
       config,
@@ -68,12 +80,8 @@ export async function clusterEngine(
       hostKubeconfig,
     }),
     environment: { variables, toolVariables },
-    async connect(options) {
-      const kubeconfig = confineKubeconfig(options.kubeconfig.text, config.allowedExecCommands);
-      const connection = await connect({ ...options, kubeconfig });
-      const isHost = hostTokens.some((token) => kubeconfig.text.includes(token));
-      return isHost && catalog.isTenant ? withSecretsOnlyOf(namespace, connection) : connection;
-    },
+    connect: async (options) => (await connectConfined(options)).connection,
+    connectWritable: connectConfined,
     registry: catalog.isTenant ? withoutChartSchemas(registry) : registry,
     settings: {
       // The finalizer keeps a definition for as long as its cluster, so none is ever missing.

@@ -3,16 +3,16 @@ import { refuseLaterVersion } from "../../input/version.ts";
 import { HyveError } from "../../model/errors.ts";
 import { canonicalJson } from "../../model/hash.ts";
 import { type ClusterState, STATE_VERSION, stateSchema } from "../../model/state.ts";
-import type { StateStore } from "../../reconcile/ports.ts";
+import type { StateBackend } from "../../state/handle.ts";
 import type { LiveObject } from "../objects/live_object.ts";
 import { keyOf } from "../objects/names.ts";
 import { type CustomObject, ownStatusSchema, type Status } from "../objects/schemas.ts";
 
 /** The state port for one object's cycle. It may read its neighbours' states, and write its own. */
-export function statusStore(
+export function statusBackend(
   own: LiveObject,
   neighbours: ReadonlyMap<string, CustomObject>,
-): StateStore {
+): StateBackend {
   const ownName = own.object.metadata.name;
   let lastKnown = canonicalJson(split(own.object.status).state);
   return {

@@ -51,7 +51,7 @@ async function applyOne(
   const resource = await served(session, declared, Math.min(options.timeoutMs, LATE_KIND_MS));
   const object = placed(declared, resource.namespaced, session.defaultNamespace);
   const intent = intentOf(object, options);
-  const mayExist = await session.live.stamp(resource, object.metadata) !== undefined;
+  const mayExist = await session.live.version(resource, object.metadata) !== undefined;
   return await retry(session.client.signal, async (attempt) => {
     let live = mayExist || attempt > 1
       ? await session.live.read(resource, object.metadata)
@@ -62,8 +62,6 @@ async function applyOne(
     }
     const reply = await write(session, resource, intent, live, options.timeoutMs);
     session.live.wrote(resource, reply);
-    // A check is an update, which the server may admit differently from a create.
-    if (live) session.memory.remember(intent, reply);
     return reply;
   }, (error, attempt) => hasCode(error, 409) ? backoffWithin(CONFLICT_MS, attempt) : undefined);
 }
@@ -78,7 +76,7 @@ async function write(
 ): Promise<KubeObject> {
   let body = bodyOf(intent, live);
   let resourceVersion = live?.metadata.resourceVersion;
-  const takeover = live && planTakeover(live, body);
+  const takeover = live && planTakeover(live, body, intent);
   if (takeover) {
     const reply = await session.client.request("PATCH", objectPath(resource, body.metadata), {
       query: { fieldManager: FIELD_MANAGER },

@@ -36,6 +36,12 @@ export function drift(intent: Intent, live: KubeObject, predicted: KubeObject): 
     });
 }
 
+/** How two versions of a declared object differ, with a Secret's values masked. */
+export function fieldChanges(before: KubeObject, after: KubeObject): FieldChange[] {
+  return differences(comparable(before), comparable(after))
+    .map((difference) => fieldChange(after, difference));
+}
+
 /** Everything but status and bookkeeping. The last-applied annotation can hold a whole Secret. */
 function comparable(object: KubeObject | undefined): object {
   const labels = recordAt(object, "metadata", "labels");

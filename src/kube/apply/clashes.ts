@@ -1,3 +1,4 @@
+import { isCustom } from "../../model/objects.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
 import { findMember, type Member, SEPARATOR } from "./field_sets.ts";
 import { at, listAt, recordAt } from "../json.ts";
@@ -21,7 +22,7 @@ const ALTERNATIVES = new Map(Object.entries({
  * a port's number, or from `value` to `valueFrom`, it would have both and be refused for ever.
  */
 export function clashes(live: KubeObject, body: KubeObject, members: readonly Member[]): Member[] {
-  if (body.apiVersion.includes(".")) return []; // A custom resource has rules of its own.
+  if (isCustom(body)) return []; // A custom resource has rules of its own.
   const clashing = members.filter((member) =>
     member.split(SEPARATOR).some((_, end, keys) => isRival(live, body, keys.slice(0, end + 1)))
   );

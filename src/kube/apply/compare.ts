@@ -19,7 +19,7 @@ import { planTakeover, withoutMembers } from "./takeover.ts";
 /** How often an object is tried that others keep writing while it is being checked. */
 const MAX_TRIES = 6;
 
-type Verdict = Pick<Comparison, "change" | "rejected">;
+type Difference = Pick<Comparison, "change" | "rejected" | "code">;
 
 interface Check {
   session: Session;
@@ -58,36 +58,36 @@ async function compareOne(
 
   const needsLiveValues = isSecret(object) || intent.held.length > 0;
   if (!needsLiveValues) {
-    const stamp = await session.live.stamp(resource, object.metadata);
-    if (!stamp) return { ...asDeclared, ...await judgeAbsent(check) };
-    if (session.memory.recallsStamp(intent, stamp)) return { ...asDeclared, uid: stamp.uid };
+    const version = await session.live.version(resource, object.metadata);
+    if (!version) return { ...asDeclared, ...await compareAbsent(check) };
+    if (session.cache.hasVersion(intent, version)) return { ...asDeclared, uid: version.uid };
   }
   let live = await session.live.read(resource, object.metadata);
   for (let tries = 1; live; tries++) {
-    const verdict = await judge(check, live, tries === MAX_TRIES);
-    if (verdict) {
+    const difference = await compareLive(check, live, tries === MAX_TRIES);
+    if (difference) {
       const toApply = intent.held.length > 0 ? withLiveValues(intent, live) : object;
-      return { object, toApply, uid: String(live.metadata.uid), ...verdict };
+      return { object, toApply, uid: String(live.metadata.uid), ...difference };
     }
     live = await session.live.get(resource, object.metadata);
   }
-  return { ...asDeclared, ...await judgeAbsent(check) };
+  return { ...asDeclared, ...await compareAbsent(check) };
 }
 
 /** `undefined` when someone wrote the object meanwhile: their change is not its drift. */
-async function judge(
+async function compareLive(
   check: Check,
   live: KubeObject,
   lastTry: boolean,
-): Promise<Verdict | undefined> {
+): Promise<Difference | undefined> {
   const { session, intent } = check;
   if (live.metadata.deletionTimestamp) {
     return update(intent, { note: `it is being deleted${heldBy(live)}, and would be made again` });
   }
-  if (session.memory.recalls(intent, live)) return {};
+  if (session.cache.has(intent, live)) return {};
 
   const body = bodyOf(intent, live);
-  const takeover = intent.foreign ? undefined : planTakeover(live, body);
+  const takeover = intent.foreign ? undefined : planTakeover(live, body, intent);
   const leaving = takeover?.leaving ?? [];
   let predicted: KubeObject;
   try {
@@ -103,25 +103,25 @@ async function judge(
       const note = `not verified until these fields are removed: ${reasonOf(body, error)}`;
       return update(intent, { fields: drift(intent, live, pruned), note });
     }
-    const note = await excuse(check, error);
+    const note = await prerequisiteNote(check, error);
     return note ? update(intent, { note }) : rejection(intent, reasonOf(body, error));
   }
 
   const fields = drift(intent, live, predicted);
   const undisturbed = predicted.metadata.resourceVersion === live.metadata.resourceVersion;
   if (fields.length > 0) return undisturbed || lastTry ? update(intent, { fields }) : undefined;
-  if (undisturbed) session.memory.remember(intent, live);
+  if (undisturbed) session.cache.add(intent, live);
   return {};
 }
 
-async function judgeAbsent(check: Check): Promise<Verdict> {
+async function compareAbsent(check: Check): Promise<Difference> {
   const { intent, options } = check;
   try {
     if (options.verifyCreates) await dryRun(check, bodyOf(intent, undefined));
     return { change: creation(intent) };
   } catch (error) {
     if (!isRefusal(error)) throw error;
-    const note = await excuse(check, error);
+    const note = await prerequisiteNote(check, error);
     if (note) return { change: creation(intent, note) };
     return { change: creation(intent), ...rejection(intent, reasonOf(intent.object, error)) };
   }
@@ -151,7 +151,7 @@ async function compareUnserved(
 }
 
 /** Why a refusal says nothing yet: the object depends on another that would be applied first. */
-async function excuse(check: Check, error: ApiError): Promise<string | undefined> {
+async function prerequisiteNote(check: Check, error: ApiError): Promise<string | undefined> {
   const { session, options, intent: { object } } = check;
   if (/not found|was found/.test(error.words)) {
     const words = error.words.replace(/^\S+ "[^"]*" is forbidden:/, "").toLowerCase();
@@ -189,10 +189,11 @@ function notVerifiedBefore(needed: KubeObject): string {
   return `not verified: ${describeObject(refOf(needed))} has to be applied first`;
 }
 
-function update({ object }: Intent, rest: Pick<Change, "fields" | "note">): Verdict {
+function update({ object }: Intent, rest: Pick<Change, "fields" | "note">): Difference {
   return { change: { action: "update", ...refOf(object), ...rest } };
 }
 
-function rejection({ object }: Intent, reason: string): Verdict {
-  return { rejected: `${describeObject(refOf(object))}: ${reason}` };
+function rejection({ object }: Intent, reason: string): Difference {
+  const rejected = `${describeObject(refOf(object))}: ${reason}`;
+  return isImmutable(reason) ? { rejected, code: "immutable-field" } : { rejected };
 }

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
-import { isRecord, isSecret } from "../../model/objects.ts";
-import type { IgnoreRule, KubeObject } from "../../plugin/mod.ts";
+import { isRecord, isSecret, refOf } from "../../model/objects.ts";
+import type { KubeObject } from "../../plugin/mod.ts";
+import type { FieldOptions } from "../contract.ts";
 import { heldPaths, holdLiveValues } from "./ignore.ts";
 import { omit, recordAt, type Steps } from "../json.ts";
 
@@ -20,21 +21,24 @@ const SERVER_METADATA = [
   "uid",
 ];
 
-/** A declared object in the one form that compare, apply and the memory share. */
+/** A declared object in the one form that compare, apply and the verification cache share. */
 export interface Intent {
   object: KubeObject;
   /** The fields that keep their live values. */
   held: Steps[];
   /** Another tool writes it. */
   foreign: boolean;
+  /** A Secret that Hyve does not track yet. Its other keys may be all that is left of a password. */
+  keepsOtherKeys: boolean;
 }
 
 export function intentOf(
   declared: KubeObject,
-  { ignore, foreign = false }: { ignore: readonly IgnoreRule[]; foreign?: boolean },
+  { ignore, isTracked, foreign = false }: FieldOptions & { foreign?: boolean },
 ): Intent {
   const object = withoutServerMetadata(withoutStringData(declared));
-  return { object, held: heldPaths(object, ignore), foreign };
+  const keepsOtherKeys = isSecret(object) && isTracked?.(refOf(object)) === false;
+  return { object, held: heldPaths(object, ignore), foreign, keepsOtherKeys };
 }
 
 /** The object with the live values of its held fields. */

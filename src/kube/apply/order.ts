@@ -1,4 +1,4 @@
-import { groupOf, isContainer, isSecret } from "../../model/objects.ts";
+import { groupOf, isContainer, isCustom, isSecret } from "../../model/objects.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
 
 /** What pods mount, run as or are admitted by, and what bindings refer to. */
@@ -18,8 +18,6 @@ const PREREQUISITES = new Set([
   "ServiceAccount",
   "StorageClass",
 ]);
-const BUILT_IN_GROUP =
-  /^[^.]*$|^(rbac\.authorization|networking|storage|scheduling|node|apiregistration)\.k8s\.io$/;
 
 const [FOUNDATION, PREREQUISITE, DEPENDENT, CUSTOM, ADMISSION] = [0, 1, 2, 3, 4];
 
@@ -41,10 +39,9 @@ export function stages(objects: readonly KubeObject[]): KubeObject[][] {
 
 function rank(object: KubeObject): number {
   if (isContainer(object)) return FOUNDATION;
-  const group = groupOf(object.apiVersion);
   // Last, or a webhook whose server is not up yet would block its own installation.
-  if (group === "admissionregistration.k8s.io") return ADMISSION;
-  if (!BUILT_IN_GROUP.test(group)) return CUSTOM;
+  if (groupOf(object.apiVersion) === "admissionregistration.k8s.io") return ADMISSION;
+  if (isCustom(object)) return CUSTOM;
   // A token Secret is deleted at once if its ServiceAccount does not exist.
   if (isSecret(object) && object.type === "kubernetes.io/service-account-token") return DEPENDENT;
   return PREREQUISITES.has(object.kind) ? PREREQUISITE : DEPENDENT;

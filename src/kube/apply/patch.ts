@@ -1,5 +1,9 @@
 import { FIELD_MANAGER } from "../../model/objects.ts";
-import type { KubeObject } from "../../plugin/mod.ts";
+import type { KubeObject, ObjectRef } from "../../plugin/mod.ts";
+import { ApiError } from "../client/api_error.ts";
+import { notServed } from "../client/discovery.ts";
+import { addressOf } from "../read/read.ts";
+import { failure } from "./refusal.ts";
 import { APPLY_PATCH, notKubernetes } from "../client/client.ts";
 import { objectPath, type Resource } from "../client/paths.ts";
 import type { RetryOptions } from "../client/retry.ts";
@@ -20,5 +24,30 @@ export async function serverSideApply(
     ...retry,
   });
   if (!reply.metadata?.name) throw notKubernetes("PATCH", path);
+  return live.seen(reply);
+}
+
+/** Unlike an apply, a merge patch replaces lists whole. */
+export async function mergePatch(
+  session: Session,
+  ref: ObjectRef,
+  patch: object,
+  { manager, timeoutMs }: { manager: string; timeoutMs: number },
+): Promise<KubeObject> {
+  const { client, discovery, live } = session;
+  const resource = await discovery.resource(ref);
+  if (!resource) throw await notServed(discovery, ref);
+  const address = addressOf(session, resource, ref);
+  const reply = await client.request("PATCH", objectPath(resource, address), {
+    query: { fieldManager: manager },
+    body: patch,
+    retryTimeoutMs: timeoutMs,
+  }).catch((error: unknown) => {
+    const { apiVersion, kind } = ref;
+    throw error instanceof ApiError
+      ? failure("patch", { apiVersion, kind, metadata: { ...address } }, error)
+      : error;
+  });
+  live.wrote(resource, reply);
   return live.seen(reply);
 }

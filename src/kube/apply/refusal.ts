@@ -12,6 +12,9 @@ const PREAMBLE =
   /(?<=^failed to create typed \w+ object) \(.*?\)(?=: )|^failed to convert new .*Kind=\w+: /;
 const LONGEST_VALUE = 80;
 
+export const IMMUTABLE_HINT =
+  "Hyve never deletes an object to change it. Restore the field, or delete it yourself.";
+
 /** The server looked at the object and said no, as opposed to a failure to ask it. */
 export function isRefusal(error: unknown): error is ApiError {
   if (!(error instanceof ApiError) || error.reason === undefined || transientCause(error)) {
@@ -62,8 +65,7 @@ function hintFor(error: ApiError): string | undefined {
   if (error.code === 404 && error.details.kind === "namespaces") {
     return `Declare the Namespace in this or an earlier entry, or as the entry's "namespace".`;
   }
-  if (!isImmutable(error.words)) return undefined;
-  return "Hyve never deletes an object to change it. Restore the field, or delete it yourself.";
+  return isImmutable(error.words) ? IMMUTABLE_HINT : undefined;
 }
 
 /** Drops a quoted value whole, since one that was cut or escaped would no longer be concealed. */

@@ -10,7 +10,7 @@ import {
   SEPARATOR,
   treeOf,
 } from "./field_sets.ts";
-import { SECRET_KEYS } from "./intent.ts";
+import { type Intent, SECRET_KEYS } from "./intent.ts";
 import { at, recordAt } from "../json.ts";
 
 /** An apply removes a field only if no other manager owns it. This hands such fields to Hyve. */
@@ -23,14 +23,18 @@ export interface Takeover {
 
 /**
  * Hyve takes, in order to apply `body`:
- * - at first contact, all that `kubectl apply` declared;
+ * - at first contact, all that `kubectl apply` declared, unless it adopts a Secret;
  * - a field that it stops declaring, from a kubectl command that wrote the same value;
  * - a Secret key that it stops declaring, and what clashes with a declared field, from anyone.
  */
-export function planTakeover(live: KubeObject, body: KubeObject): Takeover | undefined {
+export function planTakeover(
+  live: KubeObject,
+  body: KubeObject,
+  { keepsOtherKeys }: Pick<Intent, "keepsOtherKeys">,
+): Takeover | undefined {
   const entries = managedFields(live);
   const ours = entries.find((entry) => entry.manager === FIELD_MANAGER && isApply(entry));
-  const inherited = ours ? [ours] : entries.filter(isPredecessor);
+  const inherited = ours ? [ours] : keepsOtherKeys ? [] : entries.filter(isPredecessor);
   const others = entries.filter((entry) => !inherited.includes(entry))
     .map((entry) => ({ entry, members: membersOf(entry.fieldsV1) }));
   const held = inherited.flatMap(({ fieldsV1 }) => membersOf(fieldsV1));

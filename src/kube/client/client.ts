@@ -30,6 +30,8 @@ export interface RequestOptions extends RetryOptions {
   /** By default JSON, or a merge patch for PATCH. */
   contentType?: string;
   accept?: string;
+  /** Drop the server's warnings, which are about kinds that the user did not ask for. */
+  quiet?: boolean;
 }
 
 export interface Page<T> {
@@ -206,7 +208,7 @@ export class KubeClient implements AsyncDisposable {
     return retry(this.signal, async () => {
       askedMs = undefined;
       const reply = await this.#limit(() => this.#transport.send(message, streaming));
-      this.#passOnWarnings(reply.headers.warning);
+      if (!options.quiet) this.#passOnWarnings(reply.headers.warning);
       if (reply.code >= 200 && reply.code < 300) return reply;
       askedMs = retryAfterMs(reply.headers["retry-after"], Date.now());
       throw new ApiError(`${method} ${path}`, reply.code, reply.text);

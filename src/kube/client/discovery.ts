@@ -1,8 +1,9 @@
 import { HyveError } from "../../model/errors.ts";
-import { groupOf } from "../../model/objects.ts";
+import { groupOf, isCustom } from "../../model/objects.ts";
 import type { ObjectRef } from "../../plugin/mod.ts";
 import { hasCode } from "./api_error.ts";
-import { type KubeClient, notKubernetes } from "./client.ts";
+import { notKubernetes } from "./client.ts";
+import type { Requests } from "./read_only.ts";
 import { at, listAt } from "../json.ts";
 import { groupVersionPath, type Resource } from "./paths.ts";
 
@@ -13,16 +14,24 @@ export class Discovery {
   readonly #kinds = new Map<string, Promise<Resource[]>>();
   #groups: Promise<unknown[]> | undefined;
 
-  constructor(private readonly client: KubeClient) {}
+  constructor(private readonly client: Requests) {}
 
   /** `undefined` when the kind is not served under this version. */
   async resource({ apiVersion, kind }: Type): Promise<Resource | undefined> {
-    let kinds = this.#kinds.get(apiVersion);
-    if (!kinds) {
-      this.#kinds.set(apiVersion, kinds = this.#fetch(apiVersion));
-      kinds.catch(() => this.#kinds.delete(apiVersion));
-    }
-    return (await kinds).find((resource) => resource.kind === kind);
+    const serving = (await this.#resources(apiVersion)).filter((it) => it.kind === kind);
+    // A second resource of one kind may only take requests, as OpenShift's processedtemplates does.
+    return serving.find(({ verbs }) => verbs?.includes("get") && verbs.includes("patch")) ??
+      serving[0];
+  }
+
+  /** Every kind that is served now, each under the version that the server prefers for it. */
+  async all(): Promise<Resource[]> {
+    this.forget();
+    const groups = (await this.#listGroups()).map((group) => String(at(group, "name")));
+    const versions = await Promise.all(["", ...groups].map((group) => this.#versions(group)));
+    const resources = await Promise.all(versions.flat().map((it) => this.#resources(it)));
+    const byKind = Map.groupBy(resources.flat(), (it) => `${groupOf(it.apiVersion)}/${it.plural}`);
+    return byKind.values().map(([preferred]) => preferred!).toArray();
   }
 
   /** The kind under this version, or else under the one that the server prefers. */
@@ -40,14 +49,22 @@ export class Discovery {
   forget(apiVersion?: string): void {
     this.#groups = undefined;
     for (const known of this.#kinds.keys()) {
-      // A group without a dot is built in, and no CRD can change it.
-      if (apiVersion ? known === apiVersion : known.includes(".")) this.#kinds.delete(known);
+      const mayChange = apiVersion ? known === apiVersion : isCustom({ apiVersion: known });
+      if (mayChange) this.#kinds.delete(known);
     }
+  }
+
+  #resources(apiVersion: string): Promise<Resource[]> {
+    return this.#kinds.getOrInsertComputed(apiVersion, () => {
+      const kinds = this.#fetch(apiVersion);
+      kinds.catch(() => this.#kinds.delete(apiVersion));
+      return kinds;
+    });
   }
 
   async #fetch(apiVersion: string): Promise<Resource[]> {
     const path = groupVersionPath(apiVersion);
-    let reply: { kind?: string; resources?: { name: string; kind: string; namespaced: boolean }[] };
+    let reply: { kind?: string; resources?: (Resource & { name: string })[] };
     try {
       reply = await this.client.request("GET", path);
     } catch (error) {
@@ -60,20 +77,29 @@ export class Discovery {
     if (reply.kind !== "APIResourceList") throw notKubernetes("GET", path);
     return (reply.resources ?? [])
       .filter(({ name }) => !name.includes("/"))
-      .map(({ name, kind, namespaced }) => ({ apiVersion, kind, plural: name, namespaced }));
+      .map(({ name, kind, namespaced, verbs }) => ({
+        apiVersion,
+        kind,
+        plural: name,
+        namespaced,
+        verbs,
+      }));
   }
 
   async #versions(group: string): Promise<string[]> {
     if (group === "") return ["v1"];
-    this.#groups ??= this.client.request("GET", "/apis").then((reply) => {
+    const found = (await this.#listGroups()).find((item) => at(item, "name") === group);
+    return listAt(found, "versions").map((version) => String(at(version, "groupVersion")));
+  }
+
+  #listGroups(): Promise<unknown[]> {
+    return this.#groups ??= this.client.request("GET", "/apis").then((reply) => {
       if (reply.kind !== "APIGroupList") throw notKubernetes("GET", "/apis");
       return listAt(reply, "groups");
     }).catch((error: unknown) => {
       this.#groups = undefined;
       throw error;
     });
-    const found = (await this.#groups).find((item) => at(item, "name") === group);
-    return listAt(found, "versions").map((version) => String(at(version, "groupVersion")));
   }
 }
 

@@ -6,6 +6,7 @@ export interface Resource {
   kind: string;
   plural: string;
   namespaced: boolean;
+  verbs?: readonly string[];
 }
 
 /** Escapes one segment of a path. It refuses what would address something else, as `..` does. */

@@ -1,7 +1,7 @@
-import { formatYaml } from "../../input/format.ts";
-import { SourceText } from "../../input/source_text.ts";
-import { parseTrees } from "../../input/tree.ts";
-import { valueOf } from "../../input/values.ts";
+import { formatYaml } from "../../input/yaml/format.ts";
+import { SourceText } from "../../input/yaml/source_text.ts";
+import { parseTrees } from "../../input/yaml/tree.ts";
+import { valueOf } from "../../input/yaml/values.ts";
 import { HyveError } from "../../model/errors.ts";
 import { isRecord } from "../../model/objects.ts";
 import type { Kubeconfig } from "../contract.ts";

@@ -2,11 +2,12 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { secretValues } from "../../model/objects.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
 import { hasCode } from "../client/api_error.ts";
-import { type KubeClient, type Page, PAGE_SIZE } from "../client/client.ts";
+import { type Page, PAGE_SIZE } from "../client/client.ts";
+import type { Requests } from "../client/read_only.ts";
 import { collectionPath, objectPath, type Resource } from "../client/paths.ts";
 
 /** Which object this is, and which state of it. */
-export interface Stamp {
+export interface Version {
   uid: string;
   resourceVersion: string;
 }
@@ -28,7 +29,7 @@ const CANNOT_LIST = [403, 404, 405, 406, 410];
 const METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 export const METADATA_LIST = METADATA.replace("Metadata", "MetadataList");
 
-export function stampOf({ metadata }: KubeObject): Stamp {
+export function versionOf({ metadata }: KubeObject): Version {
   return { uid: String(metadata.uid), resourceVersion: String(metadata.resourceVersion) };
 }
 
@@ -37,13 +38,13 @@ export class LiveObjects {
   readonly #listings = new Map<string, Listing>();
 
   constructor(
-    private readonly client: KubeClient,
+    private readonly client: Requests,
     private readonly conceal: (value: string) => void,
   ) {}
 
   /** From a metadata list that is shared by the calls made at about the same time. */
-  stamp(resource: Resource, address: Address): Promise<Stamp | undefined> {
-    return this.#listing(resource, address).stamp(address.name);
+  version(resource: Resource, address: Address): Promise<Version | undefined> {
+    return this.#listing(resource, address).version(address.name);
   }
 
   /** The whole object, from a list if many of its neighbours are asked for together. */
@@ -58,7 +59,7 @@ export class LiveObjects {
 
   /** Takes note of the server's reply to a write of ours. */
   wrote(resource: Resource, object: KubeObject): void {
-    this.#listing(resource, object.metadata).stamps.set(object.metadata.name, stampOf(object));
+    this.#listing(resource, object.metadata).versions.set(object.metadata.name, versionOf(object));
   }
 
   seen<T extends KubeObject | undefined>(object: T): T {
@@ -87,7 +88,7 @@ export class LiveObjects {
 
 /** What is known of one kind in one namespace. */
 class Listing {
-  readonly stamps = new Map<string, Stamp | undefined>();
+  readonly versions = new Map<string, Version | undefined>();
   #page: Page<KubeObject> | undefined;
   #listedAt = performance.now();
   #listable = true;
@@ -96,7 +97,7 @@ class Listing {
   #reading: { names: Set<string>; objects: Promise<Map<string, KubeObject>> } | undefined;
 
   constructor(
-    private readonly client: KubeClient,
+    private readonly client: Requests,
     private readonly resource: Resource,
     private readonly namespace: string | undefined,
   ) {}
@@ -105,7 +106,7 @@ class Listing {
     return !this.#paging && performance.now() - this.#listedAt > LISTING_LIFETIME_MS;
   }
 
-  async stamp(name: string): Promise<Stamp | undefined> {
+  async version(name: string): Promise<Version | undefined> {
     const path = this.#path(name);
     if (!this.#knows(name)) {
       this.#asked++;
@@ -114,7 +115,7 @@ class Listing {
     if (!this.#knows(name)) {
       this.#learn(name, await this.client.get(path, { accept: METADATA }));
     }
-    return this.stamps.get(name);
+    return this.versions.get(name);
   }
 
   async read(name: string): Promise<KubeObject | undefined> {
@@ -131,19 +132,19 @@ class Listing {
   }
 
   #knows(name: string): boolean {
-    return this.#complete || this.stamps.has(name);
+    return this.#complete || this.versions.has(name);
   }
 
   /** What is already known may come from a later write, so it stays. */
   #learn(name: string, object: KubeObject | undefined): void {
-    if (!this.stamps.has(name)) this.stamps.set(name, object && stampOf(object));
+    if (!this.versions.has(name)) this.versions.set(name, object && versionOf(object));
   }
 
   /** The first page is small. It tells whether the rest costs less than reading by name. */
   async #listWhileWorthIt(): Promise<void> {
     await nextTurn(); // Lets the calls that are made together arrive.
     while (this.#listable && !this.#complete && this.#asked > FEW) {
-      const rest = this.#page ? this.#page.remaining ?? this.stamps.size : 0;
+      const rest = this.#page ? this.#page.remaining ?? this.versions.size : 0;
       if (rest > this.#asked * ITEMS_PER_REQUEST) return;
       const limit = this.#page ? PAGE_SIZE : Math.min(PAGE_SIZE, 50 + 2 * this.#asked);
       const page = await this.#tryList((path) =>
@@ -164,7 +165,7 @@ class Listing {
     await nextTurn();
     const { names } = this.#reading!;
     this.#reading = undefined;
-    const worthIt = this.#complete && names.size > FEW && this.stamps.size <= 3 * names.size;
+    const worthIt = this.#complete && names.size > FEW && this.versions.size <= 3 * names.size;
     const page = worthIt ? await this.#tryList((path) => this.client.list(path)) : undefined;
     return new Map(page?.items.map((item) => [item.metadata.name, item]));
   }

@@ -16,10 +16,11 @@ export async function locate(
   declared: readonly KubeObject[],
 ): Promise<KubeObject[]> {
   for (const object of objects) requireAddress(object, namespace);
+  const crds = [...objects.filter(isCrd), ...declared];
   return await Promise.all(objects.map(async (object) => {
     let namespaced = await scopeOf(object);
     if (namespaced === undefined) {
-      const crd = [...objects, ...declared].find((other) => isCrd(other) && defines(other, object));
+      const crd = crds.find((other) => defines(other, object));
       namespaced = at(crd, "spec", "scope") !== "Cluster";
     }
     return placed(object, namespaced, namespace);

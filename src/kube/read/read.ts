@@ -1,5 +1,5 @@
 import { attempt, HyveError } from "../../model/errors.ts";
-import { describeObject, groupOf } from "../../model/objects.ts";
+import { describeObject, groupOf, isCustom } from "../../model/objects.ts";
 import type { KubeObject, ListQuery, ObjectRef } from "../../plugin/mod.ts";
 import { hasCode } from "../client/api_error.ts";
 import { CRDS, defines } from "../apply/crd.ts";
@@ -30,7 +30,7 @@ export function find(session: Session, ref: ObjectRef): Promise<KubeObject | und
         const resource = await currentResource(session, ref);
         return resource && await session.live.get(resource, addressOf(session, resource, ref));
       }, (error, failed) => {
-        const mayHaveGone = hasCode(error, 404) && ref.apiVersion.includes(".");
+        const mayHaveGone = hasCode(error, 404) && isCustom(ref);
         return mayHaveGone ? backoffWithin(DISCOVERY_LAG_MS, failed) : undefined;
       }),
   );

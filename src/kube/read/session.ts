@@ -1,15 +1,15 @@
 import type { Reporter } from "../../report/events.ts";
-import type { KubeClient } from "../client/client.ts";
+import type { Requests } from "../client/read_only.ts";
 import type { Discovery } from "../client/discovery.ts";
 import type { LiveObjects } from "./live.ts";
-import type { Memory } from "./verification_cache.ts";
+import type { VerificationCache } from "./verification_cache.ts";
 
 /** What the verbs of one connection share. */
 export interface Session {
-  readonly client: KubeClient;
+  readonly client: Requests;
   readonly discovery: Discovery;
   readonly live: LiveObjects;
-  readonly memory: Memory;
+  readonly cache: VerificationCache;
   readonly reporter: Reporter;
   readonly defaultNamespace: string;
 }

@@ -5,7 +5,7 @@ import { writeAtomically } from "../../system/files.ts";
 import type { ConnectOptions } from "../contract.ts";
 import type { Intent } from "../apply/intent.ts";
 import { at, recordAt } from "../json.ts";
-import { type Stamp, stampOf } from "./live.ts";
+import { type Version, versionOf } from "./live.ts";
 
 /** A new webhook or CRD schema can change the server's answer for an object that nobody touched. */
 const LIFETIME_MS = 3_600_000;
@@ -16,14 +16,14 @@ const FORMAT = 1;
  * The objects that were found in sync. An object whose declaration, UID and resourceVersion are the
  * same as then is in sync still. Losing this costs only time, so no failure here is an error.
  */
-export class Memory implements AsyncDisposable {
+export class VerificationCache implements AsyncDisposable {
   #changed = false;
 
-  static async load(options: ConnectOptions["memory"]): Promise<Memory> {
-    if (!options?.trusted) return new Memory(options?.file, new Map(), false);
+  static async load(options: ConnectOptions["cache"]): Promise<VerificationCache> {
+    if (!options?.trusted) return new VerificationCache(options?.file, new Map(), false);
     const saved: unknown = await Deno.readTextFile(options.file).then(JSON.parse).catch(() => {});
     const fresh = Object.entries(recordAt(saved, "verified")).filter(([, time]) => isFresh(time));
-    return new Memory(options.file, new Map(fresh as [string, number][]), true);
+    return new VerificationCache(options.file, new Map(fresh as [string, number][]), true);
   }
 
   private constructor(
@@ -32,21 +32,21 @@ export class Memory implements AsyncDisposable {
     private readonly trusted: boolean,
   ) {}
 
-  /** For a Secret, this says nothing about its values: use `recalls`. */
-  recallsStamp(intent: Intent, stamp: Stamp): boolean {
-    return this.trusted && isFresh(this.verified.get(fingerprint(intent, stamp)));
+  /** For a Secret, this says nothing about its values: use `has`. */
+  hasVersion(intent: Intent, version: Version): boolean {
+    return this.trusted && isFresh(this.verified.get(fingerprint(intent, version)));
   }
 
-  recalls(intent: Intent, live: KubeObject): boolean {
-    return this.recallsStamp(intent, stampOf(live)) && holdsSecretValues(live, intent.object);
+  has(intent: Intent, live: KubeObject): boolean {
+    return this.hasVersion(intent, versionOf(live)) && holdsSecretValues(live, intent.object);
   }
 
-  remember(intent: Intent, live: KubeObject): void {
+  add(intent: Intent, live: KubeObject): void {
     const { uid, resourceVersion, deletionTimestamp } = live.metadata;
     if (!this.file || !uid || !resourceVersion || deletionTimestamp) return;
     // Otherwise a later declaration with the live values would pass for the one checked now.
     if (!holdsSecretValues(live, intent.object)) return;
-    this.verified.set(fingerprint(intent, stampOf(live)), Date.now());
+    this.verified.set(fingerprint(intent, versionOf(live)), Date.now());
     this.#changed = true;
   }
 
@@ -63,7 +63,7 @@ function isFresh(time: unknown): boolean {
 }
 
 /** A Secret's values are left out, since a hash of them would let a password be guessed. */
-function fingerprint({ object, held, foreign }: Intent, { uid, resourceVersion }: Stamp): string {
+function fingerprint({ object, held, foreign }: Intent, { uid, resourceVersion }: Version): string {
   const content = isSecret(object)
     ? { ...object, data: keysOf(object.data), stringData: keysOf(object.stringData) }
     : object;

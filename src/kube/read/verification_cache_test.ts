@@ -2,18 +2,18 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { temporaryDirectory } from "../../system/files.ts";
 import { intentOf } from "../apply/intent.ts";
-import { Memory } from "./verification_cache.ts";
+import { VerificationCache } from "./verification_cache.ts";
 
-Deno.test("nothing in the memory's file depends on a Secret's value", async () => {
+Deno.test("nothing in the cache's file depends on a Secret's value", async () => {
   await using directory = await temporaryDirectory();
   const remembered = async (value: string): Promise<string[]> => {
     const file = join(directory.path, value);
     const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "s" } };
     const live = { ...secret, metadata: { name: "s", uid: "u", resourceVersion: "1" } };
     {
-      await using memory = await Memory.load({ file, trusted: true });
+      await using cache = await VerificationCache.load({ file, trusted: true });
       const intent = intentOf({ ...secret, stringData: { key: value } }, { ignore: [] });
-      memory.remember(intent, { ...live, data: { key: btoa(value) } });
+      cache.add(intent, { ...live, data: { key: btoa(value) } });
     }
     return Object.keys(JSON.parse(await Deno.readTextFile(file)).verified);
   };

@@ -6,7 +6,7 @@ import { Document } from "../../input/document.ts";
 import { HyveError } from "../../model/errors.ts";
 import { CONFIG_FILE } from "../../repo/config.ts";
 import type { Repository } from "../../repo/repository.ts";
-import { editFile } from "../../repo/yaml_files.ts";
+import { editFile } from "../../input/yaml_files.ts";
 import { exists, writeAtomically } from "../../system/files.ts";
 import publicTypes from "../../model/public_types.ts" with { type: "text" };
 import contract from "../mod.ts" with { type: "text" };

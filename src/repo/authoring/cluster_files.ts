@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { parseCluster } from "../../input/cluster.ts";
 import { Document } from "../../input/document.ts";
-import { setTrue } from "../../input/editor.ts";
-import { formatYaml } from "../../input/format.ts";
+import { setTrue } from "../../input/yaml/editor.ts";
+import { formatYaml } from "../../input/yaml/format.ts";
 import { nextTime, type Template } from "../../input/template.ts";
 import type { Cluster } from "../../model/cluster.ts";
 import { API_VERSION } from "../../model/cluster_schema.ts";
@@ -11,7 +11,7 @@ import { checkName } from "../../model/names.ts";
 import { writeAtomically } from "../../system/files.ts";
 import { readClusterFiles, refuseExisting } from "../named_files.ts";
 import type { Repository } from "../repository.ts";
-import { editFile } from "../yaml_files.ts";
+import { editFile } from "../../input/yaml_files.ts";
 
 type Params = Readonly<Record<string, string>>;
 

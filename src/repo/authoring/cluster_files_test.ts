@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import * as z from "zod";
 import { parseCluster } from "../../input/cluster.ts";
 import { Document } from "../../input/document.ts";
-import { formatYaml } from "../../input/format.ts";
+import { formatYaml } from "../../input/yaml/format.ts";
 import { nextTime, readTemplate, type Template } from "../../input/template.ts";
 import { clusterFromTemplate } from "./cluster_files.ts";
 

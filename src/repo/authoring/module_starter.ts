@@ -1,6 +1,6 @@
 // What `hyve module init` writes: a module that runs as it is, on a pretend provider.
 import { dirname, join } from "node:path";
-import { formatYaml } from "../../input/format.ts";
+import { formatYaml } from "../../input/yaml/format.ts";
 import { HyveError } from "../../model/errors.ts";
 import { checkName } from "../../model/names.ts";
 import { ifExists, temporaryDirectory, writeAtomically } from "../../system/files.ts";

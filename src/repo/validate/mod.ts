@@ -5,10 +5,10 @@ import { readText } from "../../input/text.ts";
 import { readLock } from "../../source/lock_file.ts";
 import { type NamedFile, readClusterFiles } from "../named_files.ts";
 import type { OpenOptions, Repository } from "../repository.ts";
-import { fileStateStore } from "../../state/files.ts";
+import { stateFiles } from "../../state/files.ts";
 import { findTemplateFile, readTemplateFiles } from "../templates.ts";
 import { loadWorkflow, workflowFiles } from "../workflows.ts";
-import { yamlFiles } from "../yaml_files.ts";
+import { yamlFiles } from "../../input/yaml_files.ts";
 import { type Finding, Findings } from "./findings.ts";
 import { openLeniently } from "./open.ts";
 import { checkDriver, checkHooks, checkModuleFiles } from "./references.ts";
@@ -106,7 +106,7 @@ async function checkOtherFiles(repository: Repository, findings: Findings): Prom
   const { root } = repository;
   const check = (work: () => Promise<unknown>) => findings.attempt(undefined, work);
   await check(() => readLock(root));
-  const store = fileStateStore(repository);
+  const store = stateFiles(repository);
   for (const name of await store.names()) await check(() => store.load(name));
   for (const path of await yamlFiles(root, "modules")) {
     if (!/^modules\/[^/]+\/module\.yaml$/.test(path)) continue;

@@ -1,18 +1,19 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { expand } from "../../input/expand.ts";
-import { parseObjects, parseYaml } from "../../input/manifests.ts";
-import { SourceText } from "../../input/source_text.ts";
-import { variableOf } from "../../model/config.ts";
+import { SourceText } from "../../input/yaml/source_text.ts";
 import { NAMED_RESOURCE_PREFIX, type ResourceEntry } from "../../model/cluster.ts";
 import { HyveError } from "../../model/errors.ts";
-import { secretValues } from "../../model/objects.ts";
+import { createReader, type KindHost } from "../../plugin/context.ts";
 import type { ClusterFacts, Reader, SourceFile } from "../../plugin/mod.ts";
 import { isLocal, parseGitSource } from "../../source/address.ts";
+import { sleep } from "../../system/retry.ts";
 import { readSource } from "../definitions.ts";
 import type { Repository } from "../repository.ts";
 
 /** Ends a kind's work where it would need the network, a cluster or a program. */
-export class OutOfReach extends Error {}
+export class OutOfReach extends HyveError {
+  constructor() {
+    super("it needs the network, a cluster or a program");
+  }
+}
 
 export interface OfflineUse {
   entry: ResourceEntry;
@@ -26,11 +27,10 @@ export interface OfflineUse {
 
 /** Lets a kind resolve whatever is in the repository, and nothing more. */
 export function offlineReader(repository: Repository, use: OfflineUse): Reader {
-  const { config, reporter, signal, sources, variables } = repository;
-  const { entry } = use;
+  const { config, registry, reporter, signal, sources, variables } = repository;
+  const { entry, cluster, scratch } = use;
   const files: SourceFile[] = [];
   let localReads = 0;
-  let unsetReported = false;
 
   /** Waits for the local reads to end, so that their faults are found first. */
   const stop = async (): Promise<never> => {
@@ -45,52 +45,17 @@ export function offlineReader(repository: Repository, use: OfflineUse): Reader {
     localReads++;
     return await read().finally(() => localReads--);
   };
-  const variable = (name: string): string | undefined => variableOf(variables, name);
-
-  return {
-    name: entry.name,
-    cluster: use.cluster,
-    namespace: entry.namespace,
-    defaultNamespace: "default",
-    values: entry.values,
-    ignore: entry.ignore,
-    wait: entry.wait,
-    recover: false,
-    offline: true,
-    timeoutMs: entry.timeoutMs ?? config.timeouts.resource,
+  const host: KindHost = {
+    registry,
+    cluster,
+    variables,
     signal,
-    cacheDirectory: use.scratch,
-    temporaryDirectory: () => Deno.makeTempDir({ dir: use.scratch }),
-    variable,
-    secret(name) {
-      const value = variable(name);
-      if (value) reporter.conceal(value);
-      return value;
-    },
-    conceal: reporter.conceal,
-    warn: use.warn,
-    progress() {},
-    expand(text, lookup = variable) {
-      let first: string | undefined;
-      const watched = (name: string): string | undefined => {
-        const value = lookup(name);
-        if (value === undefined) first ??= name;
-        return value;
-      };
-      try {
-        return expand(text, watched);
-      } catch (error) {
-        if (!(error instanceof HyveError)) throw error;
-        const file = files.find((file) => file.text === text);
-        const offset = text.search(new RegExp(`(?<!\\$)\\$\\{${first}\\}`));
-        const location = file && new SourceText(text, file.origin).locate(Math.max(0, offset));
-        // A file cannot be parsed without its variables, but a single value can do without.
-        if (file) throw new HyveError(error.message, { ...error.problem, location });
-        if (!unsetReported) use.fault(error);
-        unsetReported = true;
-        return text;
-      }
-    },
+    defaultNamespace: "default",
+    timeoutMs: config.timeouts.resource,
+    cacheDirectory: scratch,
+    offline: true,
+    recover: false,
+    reporter: { ...reporter, emit: (event) => event.type === "warning" && use.warn(event.message) },
     readFile: (source) =>
       ifLocal(source, async () => {
         const file = await readSource(repository, source).catch((error: unknown) => {
@@ -101,14 +66,42 @@ export function offlineReader(repository: Repository, use: OfflineUse): Reader {
         return file;
       }),
     directory: (source) => ifLocal(source, () => sources.directory(source)),
-    parseYaml,
-    parseObjects(text, origin) {
-      const objects = parseObjects(text, origin);
-      objects.flatMap(secretValues).forEach((value) => reporter.conceal(value));
-      return objects;
-    },
-    once: (_key, work) => work(),
+    temporaryDirectory: () => Deno.makeTempDir({ dir: scratch }),
+    once: (_kind, _key, work) => work(),
     run: stop,
-    kube: { get: stop, list: stop, compare: stop },
+  };
+  const kind = registry.kinds.get(entry.kind)!;
+  const call = { entry, kind, host, signal, timeoutMs: entry.timeoutMs ?? host.timeoutMs };
+  const reader = createReader(call, { get: stop, list: stop, compare: stop });
+  return Object.assign(reader, { expand: locatingUnset(reader, files, use) });
+}
+
+/** Gives an unset variable its line in the file, or lets the check go on past it in a single value. */
+function locatingUnset(
+  { expand, variable }: Reader,
+  files: readonly SourceFile[],
+  { fault }: OfflineUse,
+): Reader["expand"] {
+  let reported = false;
+  return (text, lookup = variable) => {
+    let first: string | undefined;
+    try {
+      return expand(text, (name) => {
+        const value = lookup(name);
+        if (value === undefined) first ??= name;
+        return value;
+      });
+    } catch (error) {
+      if (!(error instanceof HyveError)) throw error;
+      const file = files.find((file) => file.text === text);
+      if (file) {
+        const offset = text.search(new RegExp(`(?<!\\$)\\$\\{${first}\\}`));
+        const location = new SourceText(text, file.origin).locate(Math.max(0, offset));
+        throw new HyveError(error.message, { ...error.problem, location });
+      }
+      if (!reported) fault(error);
+      reported = true;
+      return text;
+    }
   };
 }

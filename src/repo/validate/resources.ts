@@ -26,7 +26,12 @@ export async function checkResources(
     repository.signal.throwIfAborted();
     const subject = `Resource "${entry.name}" of ${noun} "${cluster.name}"`;
     const report = (error: unknown): void => {
-      if (error instanceof OutOfReach) return;
+      if (error instanceof OutOfReach) {
+        // docs/repository.md says how far the built-in kinds are checked.
+        const message = `${subject} was not checked: ${error.message}`;
+        if (!builtIn) findings.add("warning", { message, location: entry.location });
+        return;
+      }
       for (const problem of problemsOf(explain(subject, error))) {
         // A cluster that is made from the template may well supply the variable.
         const isExpected = noun === "template" && problem.code === "variable-not-set";

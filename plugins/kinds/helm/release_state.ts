@@ -1,0 +1,77 @@
+import { isPending, type Revision } from "./release.ts";
+import type { Receipt } from "./spec.ts";
+
+// Labels on the revisions that we make. A rollback restores them with the rest of the revision.
+export const CHART_LABEL = "hyve.io/chart";
+export const ATTEMPT_LABEL = "hyve.io/attempt";
+
+/** Of the revisions that we make. An upgrade by hand inherits our labels, but not this. */
+export const DESCRIPTION = "Applied by Hyve";
+
+export interface ReleaseState {
+  /**
+   * `current`: deployed from the declared chart and values. `broken`: failed, or pending and ours
+   * to recover. `busy`: pending, and perhaps still at work.
+   */
+  state: "absent" | "current" | "outdated" | "broken" | "busy";
+  reason: string;
+}
+
+export interface Expectation {
+  chartDigest: string;
+  configChanged: boolean;
+  /** An apply of ours that did not finish. */
+  attempt: Receipt["attempt"];
+  recover: boolean;
+}
+
+/** A label holds at most 63 characters. */
+export function chartLabel(digest: string): string {
+  return digest.slice(0, 40);
+}
+
+export function classify(
+  latest: Revision | undefined,
+  expected: Expectation,
+  now: number = Date.now(),
+): ReleaseState {
+  if (!latest || latest.info.status === "uninstalled") {
+    return { state: "absent", reason: "it is not installed" };
+  }
+  const { status, description = "", last_deployed } = latest.info;
+  const revision = `revision ${latest.version}`;
+  if (isPending(latest) && !expected.recover && !isOurs(latest, expected.attempt)) {
+    const reason = `${revision} has been ${status} for ${age(now - Date.parse(last_deployed!))}, ` +
+      "and another Helm may still be at work on it";
+    return { state: "busy", reason };
+  }
+  if (status !== "deployed") return { state: "broken", reason: `${revision} is ${status}` };
+  if (expected.configChanged) return { state: "outdated", reason: `${revision} has other values` };
+  if (description !== DESCRIPTION && !description.startsWith("Rollback to ")) {
+    return { state: "outdated", reason: `${revision} was not made by Hyve` };
+  }
+  if (latest.secret.metadata.labels?.[CHART_LABEL] !== chartLabel(expected.chartDigest)) {
+    return { state: "outdated", reason: `${revision} was made from another chart` };
+  }
+  return { state: "current", reason: `${revision} is as declared` };
+}
+
+/** Hyve's own rollback is always to the revision just before. */
+export function isByHand({ version, info: { status, description } }: Revision): boolean {
+  const ours = [DESCRIPTION, `Rollback to ${version - 1}`];
+  return status === "deployed" && !ours.includes(description ?? "");
+}
+
+function isOurs({ version, info, secret }: Revision, attempt: Receipt["attempt"]): boolean {
+  if (!attempt?.revisions.includes(version)) return false;
+  // A rollback cannot be given labels.
+  return info.status === "pending-rollback" ||
+    secret.metadata.labels?.[ATTEMPT_LABEL] === attempt.id;
+}
+
+function age(ms: number): string {
+  if (Number.isNaN(ms)) return "an unknown time";
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  if (seconds < 120) return `${seconds}s`;
+  return seconds < 7200 ? `${Math.floor(seconds / 60)}m` : `${Math.floor(seconds / 3600)}h`;
+}

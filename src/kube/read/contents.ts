@@ -1,0 +1,37 @@
+import { attempt } from "../../model/errors.ts";
+import { crdKindOf, describeObject, isNamespace, refOf } from "../../model/objects.ts";
+import type { KubeObject } from "../../plugin/mod.ts";
+import { collectionPath, type Resource } from "../client/paths.ts";
+import { at } from "../json.ts";
+import { METADATA_LIST } from "./live.ts";
+import { currentResource } from "./read.ts";
+import type { Session } from "./session.ts";
+
+/** The metadata of all that would be deleted with a Namespace or CRD. It is all or an error. */
+export function contents(session: Session, container: KubeObject): Promise<KubeObject[]> {
+  return attempt(`Cannot look inside ${describeObject(refOf(container))}`, async () => {
+    const namespace = isNamespace(container) ? container.metadata.name : undefined;
+    const resources = await (namespace ? namespacedKinds(session) : kindOf(session, container));
+    const lists = await Promise.all(resources.map(async (resource) => {
+      const path = collectionPath(resource, namespace);
+      const { items } = await session.client.list(path, { accept: METADATA_LIST, quiet: true });
+      const { apiVersion, kind } = resource;
+      return items.map(({ metadata }) => ({ apiVersion, kind, metadata }));
+    }));
+    return lists.flat();
+  });
+}
+
+/** Kubernetes empties a Namespace of the kinds that it can list and delete. */
+async function namespacedKinds({ discovery }: Session): Promise<Resource[]> {
+  return (await discovery.all()).filter(({ namespaced, verbs = [] }) =>
+    namespaced && verbs.includes("list") && verbs.includes("delete")
+  );
+}
+
+async function kindOf(session: Session, crd: KubeObject): Promise<Resource[]> {
+  const version = at(crd, "status", "storedVersions", 0) ?? at(crd, "spec", "versions", 0, "name");
+  const type = { apiVersion: `${at(crd, "spec", "group")}/${version}`, kind: crdKindOf(crd)! };
+  const resource = await currentResource(session, type);
+  return resource ? [resource] : [];
+}

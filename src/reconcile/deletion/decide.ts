@@ -1,0 +1,217 @@
+// Every deletion of a Kubernetes object is decided here. Nothing here reads or writes.
+import {
+  contains,
+  FIELD_MANAGER,
+  groupOf,
+  identity,
+  isContainer,
+  isRecord,
+  isVolume,
+  refOf,
+} from "../../model/objects.ts";
+import type { TrackedObject } from "../../model/state.ts";
+import type { KubeObject, ObjectRef } from "../../plugin/mod.ts";
+import type { Declared } from "../resources/declared.ts";
+
+export const PRUNE_ANNOTATION = "hyve.io/prune";
+
+/** The annotations by which an object opts out of deletion. */
+const PROTECTIONS = [[PRUNE_ANNOTATION, "disabled"], ["helm.sh/resource-policy", "keep"]] as const;
+
+/** Kubernetes makes these by itself, and nobody misses them when their Namespace is deleted. */
+const BOOKKEEPING = new Set([
+  "/Event",
+  "events.k8s.io/Event",
+  "coordination.k8s.io/Lease",
+  "/Endpoints",
+]);
+const IN_EVERY_NAMESPACE = new Set(["/ServiceAccount/default", "/ConfigMap/kube-root-ca.crt"]);
+
+/** Names one object, and no later one of the same name. */
+export type LiveRef = ObjectRef & { uid: string };
+
+/** Objects that one cause would delete. */
+export interface DeletionRequest {
+  cause: "delete" | "prune" | "upgrade";
+  /** False for orphans that the user has not asked to have pruned. */
+  confirmed: boolean;
+  /** A managed kind deletes these itself, so it deletes all of them or may not start. */
+  atomic: boolean;
+  candidates: readonly Candidate[];
+  /** What belongs to the candidates' owner without being tracked, such as a release's records. */
+  incidental?: readonly ObjectRef[];
+}
+
+export interface Candidate {
+  tracked: TrackedObject;
+  live: KubeObject | undefined;
+  /** A managed kind's word on whether the live object is its own. It overrides the UID. */
+  owned?: boolean;
+  /** Its managed kind leaves it in place on purpose. */
+  kept?: boolean;
+}
+
+export interface DeletionFacts {
+  declared: Pick<Declared, "unknown" | "declarer" | "inside">;
+  /** What is in each Namespace, or of each CRD, that has been inspected, by its identity. */
+  contents: ReadonlyMap<string, readonly KubeObject[]>;
+  /** What this cycle has deleted before. A dry run still sees it in the cluster. */
+  deleted: readonly ObjectRef[];
+}
+
+export type KeepReason =
+  /** An entry that cannot be planned may declare it. */
+  | { reason: "unknown-entry"; entry: string }
+  | { reason: "declared"; entry: string }
+  /** A Namespace or CRD that holds a declared object. */
+  | { reason: "needed"; entry: string; object: ObjectRef }
+  | { reason: "protected"; annotation?: string }
+  /** Another object has its name now, Hyve never got to write it, or something else owns it. */
+  | { reason: "replaced" | "unwritten" | "foreign" }
+  /** A Namespace or CRD that holds objects which are not being deleted. */
+  | { reason: "occupied"; objects: ObjectRef[] }
+  /** A Namespace or CRD whose contents are not known. */
+  | { reason: "uninspected" }
+  /** An upgrade does not delete a volume without consent. */
+  | { reason: "volume" }
+  /** It could be deleted, but nobody asked for that, or its managed kind may not start. */
+  | { reason: "unconfirmed" | "blocked" };
+
+export type DeletionDecision =
+  & { candidate: Candidate }
+  & ({ action: "delete" | "gone" } | ({ action: "keep" } & KeepReason));
+
+/** Gives the decisions of each request, in the order of its candidates. */
+export function decideDeletion(
+  requests: readonly DeletionRequest[],
+  facts: DeletionFacts,
+): DeletionDecision[][] {
+  let decisions = requests.map((request) =>
+    request.candidates.map((candidate) => decideAlone(candidate, request, facts))
+  );
+  // Keeping one object can keep its container, and with that a whole release, and so on.
+  for (let count = Infinity; count > countDeletions(decisions);) {
+    count = countDeletions(decisions);
+    decisions = decisions.map((own, at) => requests[at]!.atomic ? allOrNothing(own) : own);
+    decisions = keepOccupiedContainers(decisions, requests, facts);
+  }
+  return decisions;
+}
+
+/** The objects that these decisions delete. */
+export function deletedBy(decisions: readonly DeletionDecision[]): LiveRef[] {
+  return decisions.flatMap(({ action, candidate: { live } }) =>
+    action === "delete" && live ? [{ ...refOf(live), uid: String(live.metadata.uid) }] : []
+  );
+}
+
+function decideAlone(
+  candidate: Candidate,
+  request: DeletionRequest,
+  facts: DeletionFacts,
+): DeletionDecision {
+  if (!candidate.live) return { candidate, action: "gone" };
+  const reason = reasonToKeep(candidate, candidate.live, request, facts);
+  return reason ? { candidate, action: "keep", ...reason } : { candidate, action: "delete" };
+}
+
+function reasonToKeep(
+  candidate: Candidate,
+  live: KubeObject,
+  { cause, confirmed, atomic }: DeletionRequest,
+  { declared }: DeletionFacts,
+): KeepReason | undefined {
+  const declarer = declared.declarer(refOf(live), String(live.metadata.uid));
+  if (declarer) return { reason: "declared", entry: declarer };
+  const [unknown] = declared.unknown;
+  if (unknown) return { reason: "unknown-entry", entry: unknown.entry.name };
+
+  // What is not ours is left alone. Where that blocks a managed kind, the user may consent.
+  const notOurs = reasonNotOurs(candidate, live);
+  if (notOurs && !(atomic && hasConsent(live))) return { reason: notOurs };
+  const protection = PROTECTIONS.find(([key, value]) => live.metadata.annotations?.[key] === value);
+  if (protection || candidate.kept) {
+    return { reason: "protected", annotation: protection?.join(": ") };
+  }
+  const inside = declared.inside(live);
+  if (inside) return { reason: "needed", entry: inside.entry, object: inside.ref };
+  if (cause === "upgrade" && isVolume(live) && !hasConsent(live)) return { reason: "volume" };
+  return confirmed ? undefined : { reason: "unconfirmed" };
+}
+
+function reasonNotOurs(
+  { tracked, owned }: Candidate,
+  live: KubeObject,
+): "foreign" | "replaced" | "unwritten" | undefined {
+  if (owned !== undefined) return owned ? undefined : "foreign";
+  if (tracked.uid !== undefined && tracked.uid !== live.metadata.uid) return "replaced";
+  return tracked.pending && !wasWritten(tracked, live) ? "unwritten" : undefined;
+}
+
+/** An object with no field but its name has no manager, and then only its being new tells. */
+function wasWritten({ found }: TrackedObject, { metadata }: KubeObject): boolean {
+  const { managedFields } = metadata;
+  const managers = (Array.isArray(managedFields) ? managedFields : []).filter(isRecord)
+    .filter(({ subresource }) => !subresource).map(({ manager }) => manager);
+  return managers.includes(FIELD_MANAGER) || (managers.length === 0 && !found);
+}
+
+function hasConsent({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[PRUNE_ANNOTATION] === "enabled";
+}
+
+function allOrNothing(decisions: DeletionDecision[]): DeletionDecision[] {
+  if (!decisions.some(({ action }) => action === "keep")) return decisions;
+  return decisions.map((decision) =>
+    decision.action === "delete" ? { ...decision, action: "keep", reason: "blocked" } : decision
+  );
+}
+
+function keepOccupiedContainers(
+  decisions: DeletionDecision[][],
+  requests: readonly DeletionRequest[],
+  { contents, deleted }: DeletionFacts,
+): DeletionDecision[][] {
+  const refsOf = (action: "delete" | "keep"): ObjectRef[] =>
+    decisions.flat().flatMap((it) => it.action === action ? [refOf(it.candidate.live!)] : []);
+  const proceeding = requests.filter(({ confirmed }, at) =>
+    confirmed && decisions[at]!.every(({ action }) => action !== "keep")
+  );
+  const leaving = new Set(
+    [...deleted, ...refsOf("delete"), ...proceeding.flatMap((it) => it.incidental ?? [])]
+      .map(identity),
+  );
+  const staying = refsOf("keep");
+
+  const reasonToKeepContainer = (container: KubeObject): KeepReason | undefined => {
+    const inside = hasConsent(container) ? [] : contents.get(identity(refOf(container)));
+    const occupants = [
+      ...staying.filter((ref) => contains(container, ref)),
+      ...(inside ?? []).filter((object) => !isDisregarded(object)).map(refOf)
+        .filter((ref) => !leaving.has(identity(ref))),
+    ];
+    const objects = [...new Map(occupants.map((ref) => [identity(ref), ref])).values()];
+    if (objects.length > 0) return { reason: "occupied", objects };
+    return inside ? undefined : { reason: "uninspected" };
+  };
+  return decisions.map((own) =>
+    own.map(({ candidate, ...rest }): DeletionDecision => {
+      const isAtStake = rest.action === "delete" && isContainer(candidate.live!);
+      const reason = isAtStake && reasonToKeepContainer(candidate.live!);
+      return reason ? { candidate, action: "keep", ...reason } : { candidate, ...rest };
+    })
+  );
+}
+
+/** An object with an owner is spoken for by that owner. */
+function isDisregarded({ apiVersion, kind, metadata }: KubeObject): boolean {
+  const { ownerReferences, deletionTimestamp, name } = metadata;
+  const type = `${groupOf(apiVersion)}/${kind}`;
+  return Boolean(deletionTimestamp) || BOOKKEEPING.has(type) ||
+    IN_EVERY_NAMESPACE.has(`${type}/${name}`) ||
+    (Array.isArray(ownerReferences) && ownerReferences.length > 0);
+}
+
+function countDeletions(decisions: readonly DeletionDecision[][]): number {
+  return decisions.flat().filter(({ action }) => action === "delete").length;
+}

@@ -1,0 +1,79 @@
+// A state can be lost or reverted, so that it tracks nothing is no proof that nothing exists.
+import { explain, HyveError } from "../../model/errors.ts";
+import { describeObject, identity, refOf } from "../../model/objects.ts";
+import { type ClusterState, isManaged } from "../../model/state.ts";
+import type { ResourceContext } from "../resources/context.ts";
+import type { Declared } from "../resources/declared.ts";
+import type { KnownPlan } from "../resources/entry_plan.ts";
+import { asStored, trackerOf } from "../resources/inventory.ts";
+import { planEntry } from "../resources/plan.ts";
+import { planRemoval } from "./inspect.ts";
+import type { StaleResource } from "./stale.ts";
+
+const LISTED = 5;
+
+/**
+ * For an entry with `delete: true`, looks for what it declares and the state does not track. Throws
+ * if nothing is tracked and some of it exists. Gives false if the entry has to stay as it is.
+ */
+export async function checkUntracked(
+  { entry, inventories }: StaleResource,
+  state: ClusterState,
+  declared: Declared,
+  context: ResourceContext,
+): Promise<boolean> {
+  const { emit } = context.host.reporter;
+  const isTracked = inventories.length > 0;
+  // A managed kind removes what the cluster's own record names, whatever the inventory says.
+  if (inventories.some(isManaged)) return true;
+  const plan = entry.spec === undefined
+    ? { known: false, error: new HyveError("Its settings are incomplete") } as const
+    : await planEntry(entry, state, context, { noRetry: true });
+  if (!plan.known) {
+    if (isTracked) return true;
+    const lead = "Nothing is tracked, and Hyve cannot tell whether what the entry declares exists";
+    const hint = "Nothing was deleted. If it is all gone, take the entry out of the definition.";
+    emit({ type: "warning", resource: entry.name, ...explain(lead, plan.error).problem, hint });
+    return false;
+  }
+
+  const existing = await findUntracked(plan, state, declared, context);
+  if (existing.length === 0) return true;
+  const more = existing.length > LISTED ? ` and ${existing.length - LISTED} more` : "";
+  if (!isTracked) {
+    throw new HyveError(
+      `Nothing is tracked for it, but ${existing.slice(0, LISTED).join(", ")}${more} exists`,
+      {
+        code: "deletion-refused",
+        hint:
+          'If the state was lost, restore it. Or adopt what exists: remove "delete: true" for ' +
+          "one run, then set it again. If it is not yours, take the entry out of the definition.",
+      },
+    );
+  }
+  for (const object of existing) {
+    const message = `${object} is left alone: the entry declares it, but Hyve does not track it`;
+    emit({ type: "warning", resource: entry.name, message });
+  }
+  return true;
+}
+
+async function findUntracked(
+  { entry, objects, uids, managed }: KnownPlan,
+  state: ClusterState,
+  declared: Declared,
+  context: ResourceContext,
+): Promise<string[]> {
+  const isTracked = trackerOf(state);
+  const found = objects.map(refOf)
+    .filter((ref) => uids.has(identity(ref)) && !isTracked(ref) && !declared.declarer(ref))
+    .map(describeObject);
+  if (!managed || found.length > 0 || declared.owner({ kind: entry.kind, id: managed.id })) {
+    return found;
+  }
+  const kind = context.host.registry.kinds.get(entry.kind)!;
+  const exists = kind.type === "managed" && kind.definition.planRemoval
+    ? await planRemoval(entry, { receipt: asStored(managed.receipt), objects: [] }, context)
+    : !managed.changes.some(({ action }) => action === "create");
+  return exists ? [`${entry.kind} "${managed.id}"`] : [];
+}

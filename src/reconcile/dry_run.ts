@@ -1,0 +1,48 @@
+import type { ClusterState } from "../model/state.ts";
+import type { ClusterContext } from "./cluster/context.ts";
+import type { Effects } from "./effects.ts";
+import type { StateHandle } from "./ports.ts";
+import { withAssumedApply } from "./resources/inventory.ts";
+
+const nothing = (): Promise<undefined> => Promise.resolve(undefined);
+
+/** Effects that only say what would be done. */
+export function dryRunEffects(
+  { cluster, state, access, reporter }: Pick<
+    ClusterContext,
+    "cluster" | "state" | "access" | "reporter"
+  >,
+): Effects {
+  const planned = (step: string, workflow?: string): Promise<void> =>
+    Promise.resolve(reporter.emit({ type: "step.planned", step, workflow }));
+  return {
+    dryRun: true,
+    archiveState: nothing,
+    operate(operation): Promise<void> {
+      if (operation === "create") access.assume(cluster, "ACTIVE", { notYetCreated: true });
+      if (operation === "delete") access.assume(cluster, "NOT_FOUND");
+      return planned(operation);
+    },
+    resumeCreate: () => Promise.resolve(false),
+    runWorkflow: (hook, workflow) => planned(hook, workflow.metadata.name),
+    forget: () => planned("forget"),
+    // Pruning goes by the inventory, which tells it what this apply would leave behind.
+    apply: (plan) => state.update((current) => withAssumedApply(current, plan)),
+    remove: () => Promise.resolve([]),
+    dropEntry: nothing,
+  };
+}
+
+/** A state that changes in memory only, and holds no lock. */
+export function dryRunState(current: ClusterState): StateHandle {
+  return {
+    get current(): ClusterState {
+      return current;
+    },
+    update: (change) => Promise.resolve(void (current = change(current))),
+    flush: nothing,
+    archive: nothing,
+    remove: nothing,
+    [Symbol.asyncDispose]: nothing,
+  };
+}

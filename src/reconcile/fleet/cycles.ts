@@ -1,0 +1,15 @@
+import type { Cluster } from "../../model/cluster.ts";
+import { HyveError } from "../../model/errors.ts";
+import { findCycle } from "../../model/graph.ts";
+
+export async function refuseCycle(
+  cluster: Cluster,
+  dependenciesOf: (cluster: Cluster) => Promise<Cluster[]>,
+): Promise<void> {
+  const cycle = await findCycle(cluster, (next) => dependenciesOf(next).catch(() => []));
+  if (!cycle) return;
+  const path = cycle.map(({ name }) => name).join(" → ");
+  throw new HyveError(`Clusters need each other in a cycle: ${path}`, {
+    hint: "Take one of them out of dependsOn or mgmtCluster.",
+  });
+}

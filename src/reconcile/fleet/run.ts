@@ -1,0 +1,133 @@
+import { type Cluster, isDeleting } from "../../model/cluster.ts";
+import { problemsOf, ResourceError } from "../../model/errors.ts";
+import { once } from "../../model/once.ts";
+import { scoped } from "../../report/events.ts";
+import { ClusterAccess } from "../access.ts";
+import type { ClusterContext, ClusterResult } from "../cluster/context.ts";
+import { reconcileCluster } from "../cluster/lifecycle.ts";
+import type { Effects } from "../effects.ts";
+import type { Planner, RunOptions, StateHandle } from "../ports.ts";
+import { concealSecretVariables } from "../resources/secrets.ts";
+import { predecessors, reasonToWait, type Results } from "./dependencies.ts";
+import { Limits } from "./limits.ts";
+import { openFleet } from "./open.ts";
+import { OutcomeLog, type RunSummary } from "./outcomes.ts";
+
+/** All that sets a real run apart from a dry run. */
+export interface Mode {
+  dryRun: boolean;
+  openState(cluster: Cluster): Promise<StateHandle>;
+  effects(context: Omit<ClusterContext, "effects">): Effects;
+}
+
+/** Runs each selected cluster's cycle once, many at a time, in the order of their dependencies. */
+export async function runFleet(
+  given: Planner,
+  options: RunOptions,
+  mode: Mode,
+): Promise<RunSummary> {
+  const start = performance.now();
+  const { dryRun } = mode;
+  const log = new OutcomeLog(given.reporter, dryRun);
+  const planner = { ...given, reporter: log.reporter };
+  const { registry, settings, environment, executor, reporter, signal } = planner;
+
+  await using fleet = await openFleet(planner, options, mode.openState);
+  const { snapshot, clusters, states } = fleet;
+  const access = new ClusterAccess(planner, snapshot, { states, noCache: options.noCache });
+  const limits = new Limits(options, settings);
+  const shared = { snapshot, access, limits, options, once: once() };
+  const services = { registry, settings, environment, executor, signal };
+  for (const { resources } of snapshot.clusters) concealSecretVariables(resources, planner);
+
+  const refused = Map.groupBy(fleet.refused, ({ name, origin }) => name ?? origin);
+  const names = [...clusters.map(({ name }) => name), ...refused.keys()];
+  reporter.emit({ type: "run.started", dryRun, clusters: names });
+  for (const { cluster, problem } of fleet.warnings) {
+    reporter.emit({ type: "warning", cluster, ...problem });
+  }
+  for (const [name, files] of refused) {
+    log.started(name, [])({ state: "failed", problems: files.flatMap((file) => file.problems) });
+    limits.recordFailure(name);
+  }
+
+  const results = new Map<Cluster, ClusterResult>();
+  await inDependencyOrder(shared, clusters, (cluster, ordered) =>
+    limits.cycles(async () => {
+      const entries = cluster.resources.filter((entry) => !entry.delete);
+      const finish = log.started(cluster.name, entries.map(({ name }) => name));
+      const result = await (async (): Promise<ClusterResult> => {
+        await using state = states.get(cluster);
+        const own = { cluster, reporter: scoped(reporter, { cluster: cluster.name }) };
+        const reason = reasonToSkip({ ...shared, ...services, ...own });
+        if (reason) return { state: "skipped", reason };
+        if (!state) throw fleet.errors.get(cluster);
+        const context = { ...shared, ...services, ...own, state };
+        return await runCycle({ ...context, effects: mode.effects(context) }, ordered, results);
+      })().catch(failure);
+      if (result.state === "failed") limits.recordFailure(cluster.name);
+      results.set(cluster, result);
+      finish(result);
+    }));
+
+  const durationMs = Math.round(performance.now() - start);
+  reporter.emit({ type: "run.finished", dryRun, durationMs });
+  return log.summary();
+}
+
+/** `ordered` rejects if the cluster's place in the order cannot be told. */
+async function inDependencyOrder(
+  fleet: Pick<ClusterContext, "snapshot" | "access">,
+  clusters: readonly Cluster[],
+  run: (cluster: Cluster, ordered: Promise<unknown>) => Promise<void>,
+): Promise<void> {
+  const selected = new Set(clusters);
+  const order = new Map(clusters.map((it) => [it, predecessors(fleet, it, selected)]));
+  // Knowing the whole order first lets clusters start in the order of their files.
+  await Promise.allSettled(order.values());
+  const started = new Map<Cluster, Promise<void>>();
+  const start = (cluster: Cluster): Promise<void> =>
+    started.getOrInsertComputed(cluster, async () => {
+      const first = order.get(cluster)!;
+      await Promise.all((await first.catch(() => [])).map(start));
+      await run(cluster, first);
+    });
+  await Promise.all(clusters.map(start));
+}
+
+async function runCycle(
+  context: ClusterContext,
+  ordered: Promise<unknown>,
+  results: Results,
+): Promise<ClusterResult> {
+  const { cluster, snapshot, state, access } = context;
+  // If only its files are left, removing them takes neither its module nor other clusters.
+  if (!(state.current.gone && isDeleting(cluster, snapshot.takenAt))) {
+    await ordered;
+    await access.driver(cluster);
+    const reason = await reasonToWait(context, cluster, results);
+    if (reason) return { state: "waiting", reason };
+  }
+  return await reconcileCluster(context);
+}
+
+function reasonToSkip(
+  { cluster, limits, executor, reporter, signal }: Omit<ClusterContext, "state" | "effects">,
+): string | undefined {
+  if (signal.aborted) return "interrupted";
+  if (limits.halted) return limits.halted;
+  if (cluster.pause) return "paused";
+  if (cluster.driver || !cluster.primary || executor.hostKubeconfig) return undefined;
+  reporter.emit({
+    type: "warning",
+    message:
+      `A cluster with "access.method: primary" and no driver is only reachable in cluster mode`,
+    hint: "To manage it from here, give it a driver such as plugin:kubeconfig.",
+  });
+  return "it has no driver";
+}
+
+function failure(error: unknown): ClusterResult {
+  const resource = error instanceof ResourceError ? error.resource : undefined;
+  return { state: "failed", resource, problems: problemsOf(error) };
+}

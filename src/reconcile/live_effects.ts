@@ -1,0 +1,101 @@
+import type { KubeWriter } from "../kube/contract.ts";
+import type { OperationCall } from "../module/contract.ts";
+import type { Outputs } from "../module/executor.ts";
+import { reportStep } from "../report/events.ts";
+import type { ClusterContext } from "./cluster/context.ts";
+import { withOutput } from "./cluster/transitions.ts";
+import type { Effects } from "./effects.ts";
+import type { Definitions } from "./ports.ts";
+import { applyEntry } from "./resources/apply.ts";
+import { remove } from "./deletion/remove.ts";
+import { runWorkflowOn } from "./workflows.ts";
+
+/** What a dry run is never given. */
+export interface WriteAccess {
+  definitions: Definitions;
+  writer(): Promise<KubeWriter>;
+}
+
+export function liveEffects(
+  context: Omit<ClusterContext, "effects">,
+  { definitions, writer }: WriteAccess,
+): Effects {
+  const { cluster, state, access, limits, reporter, once } = context;
+  /** Of this cycle's beforeCreate hook. */
+  const hookOutputs: Outputs = {};
+
+  const storeOutput = (key: string, value: string): Promise<void> =>
+    state.update((current) => withOutput(current, key, value));
+
+  const storeHookOutput = (key: string, value: string): Promise<void> => {
+    hookOutputs[key] = value;
+    return storeOutput(key, value);
+  };
+
+  const createCall = async (): Promise<OperationCall> => ({
+    ...await access.operationCall(cluster),
+    hookOutputs,
+    attempt: state.current.unfinishedCreate?.attempt,
+    onOutput: storeOutput,
+  });
+
+  const archiveState = (): Promise<void> =>
+    once(`archive ${cluster.name}`, async () => {
+      const place = await state.archive();
+      const message = `Kept a copy of the old state: ${place}`;
+      if (place) reporter.emit({ type: "notice", message });
+    });
+
+  return {
+    dryRun: false,
+    archiveState,
+
+    operate: (operation) =>
+      limits.scripts(async () => {
+        const driver = await access.driver(cluster);
+        const call = await (operation === "create" ? createCall() : access.operationCall(cluster));
+        try {
+          await reportStep(context, { step: operation }, () => driver.run(operation, call));
+        } finally {
+          if (operation !== "scale") access.invalidate(cluster);
+        }
+      }),
+
+    async resumeCreate(): Promise<boolean> {
+      const [driver, { attempt, ...call }] = [await access.driver(cluster), await createCall()];
+      const resumed = attempt !== undefined && await driver.resumeCreate({ ...call, attempt });
+      if (resumed) access.invalidate(cluster);
+      return resumed;
+    },
+
+    runWorkflow: (hook, workflow, kubeconfig) =>
+      limits.scripts(async () => {
+        const onOutput = hook === "beforeCreate" ? storeHookOutput : undefined;
+        await reportStep(
+          context,
+          { step: hook, workflow: workflow.metadata.name },
+          () =>
+            runWorkflowOn(context, workflow, {
+              cluster,
+              hook,
+              kubeconfig,
+              hookOutputs: onOutput && hookOutputs,
+              onOutput,
+            }),
+        );
+      }),
+
+    async forget(): Promise<void> {
+      await archiveState();
+      // A state that outlives its definition must not look like a cluster that still exists.
+      await state.update((current) => ({ ...current, gone: true }));
+      if (!cluster.orphan) await definitions.forget(cluster);
+      await state.remove();
+    },
+
+    apply: (plan, deletions, resources) =>
+      applyEntry(plan, deletions, { ...resources, state, writer }),
+    remove: (removal, resources) => remove(removal, resources, writer),
+    dropEntry: (name) => definitions.dropEntry(cluster, name),
+  };
+}

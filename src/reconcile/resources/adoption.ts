@@ -1,0 +1,35 @@
+// An entry takes over the objects that it declares, even if someone else made them. It says so.
+import { identity, refOf } from "../../model/objects.ts";
+import type { ClusterState } from "../../model/state.ts";
+import type { Change, ObjectRef } from "../../plugin/mod.ts";
+import type { KnownPlan } from "./entry_plan.ts";
+import { trackerOf } from "./inventory.ts";
+
+const NOTE = "adopt: it already exists, and Hyve does not track it yet";
+
+/** The entry's objects that exist and that no entry tracks. */
+export function adoptions({ objects, uids, managed }: KnownPlan, state: ClusterState): ObjectRef[] {
+  const isTracked = trackerOf(state);
+  return objects.map(refOf).filter((ref) => {
+    const uid = uids.get(identity(ref));
+    // A managed kind may make its own objects anew without Hyve, so their UIDs prove nothing.
+    return uid && !isTracked(ref, managed ? undefined : uid);
+  });
+}
+
+/** The plan's changes, with one for each adopted object even if none of its fields changes. */
+export function withAdoptionNotes({ changes }: KnownPlan, adopted: readonly ObjectRef[]): Change[] {
+  if (adopted.length === 0) return changes;
+  const remaining = new Map(adopted.map((ref) => [identity(ref), ref]));
+  const noted = changes.map((change) =>
+    remaining.delete(identity({ apiVersion: "", ...change }))
+      ? { ...change, note: [NOTE, change.note].filter(Boolean).join("\n") }
+      : change
+  );
+  const others = remaining.values().map((ref): Change => ({
+    action: "update",
+    ...ref,
+    note: NOTE,
+  }));
+  return [...noted, ...others];
+}

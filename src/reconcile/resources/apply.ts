@@ -1,0 +1,159 @@
+import { sameHash } from "../../model/hash.ts";
+import { describeObject, identity, refOf } from "../../model/objects.ts";
+import type { AppliedResource, TrackedObject } from "../../model/state.ts";
+import { isFullerReceipt } from "../../plugin/calls.ts";
+import { callKind } from "../../plugin/context.ts";
+import type { Json, KubeObject, Plan } from "../../plugin/mod.ts";
+import type { LiveRef } from "../deletion/decide.ts";
+import type { StateHandle } from "../ports.ts";
+import { compareOptions, type ResourceContext, timeoutOf } from "./context.ts";
+import type { KnownPlan } from "./entry_plan.ts";
+import {
+  asStored,
+  finished,
+  recordOf,
+  trackerOf,
+  withIntent,
+  withObjects,
+  withRecord,
+} from "./inventory.ts";
+import { changeOf, planEntry } from "./plan.ts";
+import { confirmApplied } from "./read_back.ts";
+import { type GetWriter, writerFor } from "./writer.ts";
+
+/** All that it takes to write an entry. */
+export interface WriteContext extends ResourceContext {
+  state: StateHandle;
+  writer: GetWriter;
+}
+
+/**
+ * Applies one entry: record the intent, write, read back, wait, record the result. The result is
+ * stored with the next update. Until then, the stored intent covers it.
+ * `deletions` are the objects that a managed kind's apply has been allowed to delete.
+ */
+export async function applyEntry(
+  plan: KnownPlan,
+  deletions: readonly LiveRef[],
+  context: WriteContext,
+): Promise<void> {
+  const { entry, managed, namespaces } = plan;
+  const { state, host, writer } = context;
+  const timeoutMs = timeoutOf(entry, host);
+  const before = state.current;
+
+  await state.update((current) => withIntent(current, plan));
+  host.signal.throwIfAborted();
+  if (namespaces.length > 0) await (await writer()).apply(namespaces, { ignore: [], timeoutMs });
+
+  const after = managed
+    ? await applyManaged(plan, managed, deletions, context)
+    : await applyObjects(plan, recordOf(before, entry.name), trackerOf(before), context);
+  confirmApplied(plan, after.changes, host.reporter);
+
+  if (entry.wait && after.objects.length > 0) {
+    await (await writer()).waitUntilReady(after.objects.map(refOf), timeoutMs);
+  }
+  await updateRecord(state, plan, (record) => finished(record, plan.hash, new Date()));
+}
+
+/** Gives the plan as it stands after the write. */
+async function applyObjects(
+  plan: KnownPlan,
+  record: AppliedResource | undefined,
+  isTracked: ReturnType<typeof trackerOf>,
+  { state, host, reader, writer }: WriteContext,
+): Promise<KnownPlan> {
+  const { entry } = plan;
+  const options = { ignore: entry.ignore, timeoutMs: timeoutOf(entry, host), isTracked };
+  const replies = await (await writer()).apply(objectsToWrite(plan, record), options);
+  const uids = new Map(plan.uids);
+  for (const reply of replies) uids.set(identity(refOf(reply)), String(reply.metadata.uid));
+  await updateRecord(state, plan, (record) => withObjects(record, { ...plan, uids }));
+
+  // The server's reply shows that an object was created. An update may have been undone.
+  const updated = changedObjects(plan).filter((object) => plan.uids.has(identity(refOf(object))));
+  const comparisons = await (await reader()).compare(updated, {
+    ...compareOptions(entry, host),
+    foreign: false,
+  });
+  return { ...plan, uids, changes: comparisons.flatMap(changeOf) };
+}
+
+/** A new configuration claims every object's fields. A repair touches only what drifted. */
+function objectsToWrite(plan: KnownPlan, record: AppliedResource | undefined): KubeObject[] {
+  if (!record || record.unfinished || !sameHash(record.sourceSHA256, plan.hash)) {
+    return plan.objects;
+  }
+  const changed = new Set(changedObjects(plan));
+  const tracked = new Set(record.objects.flatMap(({ uid }) => uid ?? []));
+  return plan.objects.filter((object) =>
+    changed.has(object) || !tracked.has(plan.uids.get(identity(refOf(object))) ?? "")
+  );
+}
+
+function changedObjects({ objects, changes }: KnownPlan): KubeObject[] {
+  const changed = new Set(changes.map((change) => identity({ apiVersion: "", ...change })));
+  return objects.filter((object) => changed.has(identity(refOf(object))));
+}
+
+/** A managed kind does its own writing, so only another plan shows whether that worked. */
+async function applyManaged(
+  plan: KnownPlan,
+  managed: Plan<Json>,
+  deletions: readonly LiveRef[],
+  context: WriteContext,
+): Promise<KnownPlan> {
+  const { entry } = plan;
+  const { state, host, writer } = context;
+  const returned = await callKind(
+    "apply",
+    entry,
+    host,
+    (call) => managed.apply(writerFor(call, context, writer)),
+  ).finally(context.refresh);
+  if (isFullerReceipt(returned, managed.receipt)) {
+    await updateRecord(state, plan, (record) => ({ ...record, receipt: asStored(returned) }));
+    await state.flush();
+  }
+
+  // This finds most of them gone. It deletes one that the kind passed over after an error.
+  for (const ref of deletions) {
+    await (await writer()).delete(ref, timeoutOf(entry, host));
+    const message = `Deleted ${describeObject(ref)}, which the entry no longer has`;
+    host.reporter.emit({ type: "notice", resource: entry.name, message });
+  }
+
+  const after = await planEntry(entry, state.current, context);
+  if (!after.known) throw after.error;
+  const objects = await claimLeftObjects(after, context);
+  await updateRecord(state, plan, (record) => withObjects({ ...record, objects }, after));
+  return after;
+}
+
+/**
+ * A failed apply may have made objects that the entry no longer has. While the kind can still say
+ * which of them are its own, their UIDs are recorded, so that a prune may delete them.
+ */
+function claimLeftObjects(
+  { entry, objects }: KnownPlan,
+  { state, host, reader }: WriteContext,
+): Promise<TrackedObject[]> {
+  const record = recordOf(state.current, entry.name)!;
+  const kind = host.registry.kinds.get(entry.kind)!;
+  const declared = new Set(objects.map((object) => identity(refOf(object))));
+  return Promise.all(record.objects.map(async (tracked) => {
+    if (!tracked.pending || declared.has(identity(tracked))) return tracked;
+    const live = await (await reader()).find(tracked);
+    const isOurs = live && kind.type === "managed" && kind.definition.owns?.(record.receipt!, live);
+    return isOurs ? { ...refOf(live), uid: String(live.metadata.uid) } : tracked;
+  }));
+}
+
+function updateRecord(
+  state: StateHandle,
+  { entry: { name } }: KnownPlan,
+  change: (record: AppliedResource) => AppliedResource,
+): Promise<void> {
+  return state.update((it) => withRecord(it, name, change(recordOf(it, name)!)), { defer: true });
+}

@@ -1,0 +1,33 @@
+import type { ResourceEntry } from "../../model/cluster.ts";
+import type { Change, Json, KubeObject, Plan, Refusal } from "../../plugin/mod.ts";
+import type { ReadSet } from "./read_set.ts";
+
+export type EntryPlan = KnownPlan | UnknownPlan;
+
+/** What an entry declares, and how the cluster differs from that. */
+export interface KnownPlan {
+  known: true;
+  entry: ResourceEntry;
+  reads: ReadSet;
+  /** Of its configuration. */
+  hash: string;
+  /** The objects that it declares, each in its namespace. */
+  objects: KubeObject[];
+  /** Of those that exist, by identity. */
+  uids: ReadonlyMap<string, string>;
+  changes: Change[];
+  /** Namespaces that the entry names and nobody has made. They are created, and never tracked. */
+  namespaces: KubeObject[];
+  /** Objects that the server, or a managed kind, would not take. */
+  refusals: Refusal[];
+  /** A managed kind's own plan. */
+  managed?: Plan<Json>;
+}
+
+/** An entry that could not be rendered or checked. It may declare anything. */
+export interface UnknownPlan {
+  known: false;
+  entry: ResourceEntry;
+  reads: ReadSet;
+  error: unknown;
+}

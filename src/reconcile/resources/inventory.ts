@@ -1,0 +1,188 @@
+// How an entry's inventory is recorded around an apply. Nothing here reads or writes.
+import { releaseMark } from "../../model/go_state.ts";
+import { sameHash } from "../../model/hash.ts";
+import { identity, refOf } from "../../model/objects.ts";
+import {
+  type AppliedResource,
+  type ClusterState,
+  inventoriesOf,
+  type Inventory,
+  isManaged,
+  type TrackedObject,
+} from "../../model/state.ts";
+import type { Json, KubeObject, ObjectRef } from "../../plugin/mod.ts";
+import type { DriftReason } from "../../report/events.ts";
+import type { KnownPlan } from "./entry_plan.ts";
+
+export function recordOf(state: ClusterState, name: string): AppliedResource | undefined {
+  return Object.hasOwn(state.appliedResources, name) ? state.appliedResources[name] : undefined;
+}
+
+export function withRecord(
+  state: ClusterState,
+  name: string,
+  record: AppliedResource | undefined,
+): ClusterState {
+  if (record === recordOf(state, name)) return state;
+  if (record) return { ...state, appliedResources: { ...state.appliedResources, [name]: record } };
+  const { [name]: _, ...appliedResources } = state.appliedResources;
+  return { ...state, appliedResources };
+}
+
+/** Why the entry has to be applied, if it has. */
+export function driftReason(
+  plan: KnownPlan,
+  record: AppliedResource | undefined,
+): DriftReason | undefined {
+  if (!record || !continues(record, plan)) return "config changed";
+  const tracked = trackedBy(record, plan);
+  const keys = plan.objects.map((object) => identity(refOf(object)));
+  // Someone else deleted it, and perhaps made another in its place.
+  const replaced = !plan.managed && keys.some((key) => {
+    const uid = tracked.get(key)?.uid;
+    return uid !== undefined && uid !== plan.uids.get(key);
+  });
+  const configChanged = !sameHash(record.sourceSHA256, plan.hash) || plan.managed?.configChanged ||
+    (!plan.managed && keys.some((key) => !tracked.has(key)));
+  if (!configChanged) {
+    return plan.changes.length > 0 || replaced || record.unfinished ? "live drift" : undefined;
+  }
+  // The changes hold both kinds of drift, and only another manager on a field tells them apart.
+  const edited = plan.changes.some(({ action, fields = [], apiVersion = "", ...ref }) =>
+    action === "create"
+      ? tracked.get(identity({ apiVersion, ...ref }))?.uid !== undefined
+      : fields.some(({ manager }) => manager !== undefined && manager !== plan.entry.kind)
+  );
+  return replaced || edited ? "config changed + live drift" : "config changed";
+}
+
+/** Saved before the cluster is touched, so that whatever the apply makes is already tracked. */
+export function withIntent(state: ClusterState, plan: KnownPlan): ClusterState {
+  const { entry, managed, uids } = plan;
+  const record = recordOf(state, entry.name);
+  const continued = record && continues(record, plan) ? record : undefined;
+  const tracked = continued ? trackedBy(continued, plan) : new Map<string, TrackedObject>();
+  const declared = new Map(plan.objects.map((object): [string, TrackedObject] => {
+    const key = identity(refOf(object));
+    const [before, uid] = [tracked.get(key), uids.get(key)];
+    if (before && uid && (before.uid ?? uid) === uid) return [key, { ...before, ...refOf(object) }];
+    return [key, { ...refOf(object), pending: true, ...uid && { found: true } }];
+  }));
+  const superseded = record && !continued ? [ownInventory(record)] : [];
+  const replaced = [...record?.replaced ?? [], ...superseded].filter(tracksSomething);
+  return withRecord(state, entry.name, {
+    ...record,
+    ...releaseMark(entry.kind),
+    sourceSHA256: continued?.sourceSHA256 ?? "",
+    kind: entry.kind,
+    namespace: entry.namespace,
+    id: managed?.id,
+    receipt: managed && asStored(managed.receipt),
+    unfinished: true,
+    objects: [
+      ...[...tracked].filter(([key]) => !declared.has(key)).map(([, left]) => left),
+      ...declared.values(),
+    ],
+    replaced: replaced.length > 0 ? replaced : undefined,
+  });
+}
+
+/**
+ * The record with the entry's objects as they now are. Those that the entry no longer declares stay
+ * tracked until a prune has seen to them. It is `record` itself when there is nothing to change.
+ */
+export function withObjects(record: AppliedResource, plan: KnownPlan): AppliedResource {
+  const { entry: { kind }, managed } = plan;
+  const tracked = trackedBy(record, plan);
+  const current = new Map(plan.objects.map((object): [string, TrackedObject] => {
+    const key = identity(refOf(object));
+    const { pending: _, found: __, namespace: ___, uid, ...otherKeys } = tracked.get(key) ?? {};
+    return [key, { ...otherKeys, ...refOf(object), uid: plan.uids.get(key) ?? uid }];
+  }));
+  const left = [...tracked].filter(([key]) => !current.has(key)).map(([, object]) => object);
+  const facts = (objects: TrackedObject[]): string =>
+    objects.map((object) => `${identity(object)} ${object.uid} ${object.pending}`).sort().join();
+  const objects = [...managed ? [] : left, ...current.values()];
+  if (
+    record.kind === kind && record.id === managed?.id && facts(objects) === facts(record.objects)
+  ) {
+    return record;
+  }
+  const next = { ...record, kind, id: managed?.id, objects };
+  // A managed kind no longer answers for what it left, so that becomes a plain list of objects.
+  if (!managed || left.length === 0) return next;
+  return { ...next, replaced: [...record.replaced ?? [], { objects: left }] };
+}
+
+export function finished(record: AppliedResource, hash: string, now: Date): AppliedResource {
+  const appliedAt = now.toISOString().replace(/\.\d+Z$/, "Z");
+  return { ...record, sourceSHA256: hash, appliedAt, unfinished: undefined };
+}
+
+/** For a dry run: the state as if the plan had been applied. */
+export function withAssumedApply(state: ClusterState, plan: KnownPlan): ClusterState {
+  const intended = withIntent(state, plan);
+  const record = recordOf(intended, plan.entry.name)!;
+  const deleted = new Set(plannedDeletions(plan).map(identity));
+  const objects = record.objects.filter((object) => !deleted.has(identity(object)));
+  return withRecord(intended, plan.entry.name, withObjects({ ...record, objects }, plan));
+}
+
+/** The Kubernetes objects that a managed kind's apply would delete. */
+export function plannedDeletions({ changes }: KnownPlan): ObjectRef[] {
+  return changes.flatMap(({ action, apiVersion, kind, namespace, name }) =>
+    action === "delete" && apiVersion
+      ? [{ apiVersion, kind, ...namespace && { namespace }, name }]
+      : []
+  );
+}
+
+/** Tells whether any entry tracks a live object as one that Hyve has written. */
+export function trackerOf(state: ClusterState): (ref: ObjectRef, uid?: string) => boolean {
+  let byName: Map<string, TrackedObject[]> | undefined;
+  return (ref, uid) => {
+    byName ??= Map.groupBy(
+      Object.values(state.appliedResources).flatMap(inventoriesOf).flatMap((it) => it.objects),
+      ({ name }) => name,
+    );
+    return (byName.get(ref.name) ?? []).some((tracked) =>
+      isAddressOf(tracked, ref) && !tracked.found && (!uid || (tracked.uid ?? uid) === uid)
+    );
+  };
+}
+
+/** An object that was recorded without the server's reply may have the wrong scope. */
+export function isAddressOf(tracked: TrackedObject, ref: ObjectRef): boolean {
+  const isExact = tracked.uid || tracked.pending || (tracked.namespace && ref.namespace);
+  return identity(isExact ? tracked : { ...tracked, namespace: ref.namespace }) === identity(ref);
+}
+
+export function tracksSomething(inventory: Inventory): boolean {
+  return isManaged(inventory) || inventory.objects.length > 0;
+}
+
+/** A receipt as it will be read back. */
+export function asStored(receipt: Json): NonNullable<Inventory["receipt"]> | null {
+  return JSON.parse(JSON.stringify(receipt));
+}
+
+function ownInventory({ kind, id, receipt, objects }: AppliedResource): Inventory {
+  return { kind, id, receipt, objects };
+}
+
+/** Whether the entry still stands for the same thing. Any list of objects can become any other. */
+function continues(inventory: Inventory, { entry, managed }: KnownPlan): boolean {
+  if (!managed || !isManaged(inventory)) return !managed && !isManaged(inventory);
+  return inventory.kind === entry.kind && (inventory.id ?? managed.id) === managed.id;
+}
+
+/** The tracked objects, by the identity that the plan gives them. */
+function trackedBy({ objects }: Inventory, plan: KnownPlan): Map<string, TrackedObject> {
+  let byName: Map<string, KubeObject[]> | undefined;
+  return new Map(objects.map((tracked) => {
+    if (tracked.uid || tracked.pending) return [identity(tracked), tracked];
+    byName ??= Map.groupBy(plan.objects, ({ metadata }) => metadata.name);
+    const declared = byName.get(tracked.name)?.map(refOf).find((ref) => isAddressOf(tracked, ref));
+    return [identity(declared ?? tracked), tracked];
+  }));
+}

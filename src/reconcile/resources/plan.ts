@@ -1,0 +1,187 @@
+// Compares entries with the cluster. It gives facts, and has no way to write.
+import type { ResourceEntry } from "../../model/cluster.ts";
+import { attempt, Interrupted } from "../../model/errors.ts";
+import { canonicalJson, sha256 } from "../../model/hash.ts";
+import { identity, isContainer, isCrd, isNamespace, isRecord, refOf } from "../../model/objects.ts";
+import type { ClusterState } from "../../model/state.ts";
+import { callKind, concealSecrets, createReader } from "../../plugin/context.ts";
+import type { Change, Comparison, KubeObject, KubeReads } from "../../plugin/mod.ts";
+import type { Kind } from "../../plugin/registry.ts";
+import { checkResult } from "../../plugin/results.ts";
+import { compareOptions, kubeReads, type PlanOptions, type ResourceContext } from "./context.ts";
+import type { EntryPlan, KnownPlan } from "./entry_plan.ts";
+import { recordOf, trackerOf } from "./inventory.ts";
+import { ReadSet } from "./read_set.ts";
+import { renderEntry, type Rendering } from "./render.ts";
+
+type Compared = Omit<KnownPlan, "known" | "entry" | "reads" | "namespaces">;
+
+/** Plans all entries at once, which finds a conflict between two before either is written. */
+export async function planEntries(
+  entries: readonly ResourceEntry[],
+  state: ClusterState,
+  context: ResourceContext,
+  { dryRun }: { dryRun: boolean },
+): Promise<{ plans: EntryPlan[]; crds: KubeObject[] }> {
+  const started = entries.map((entry) => startPlan(entry, context));
+  const rendered = await Promise.all(
+    started.map(({ rendering }) => rendering.then((it) => it?.objects ?? [], () => [])),
+  );
+  const crds = rendered.flat().filter(isCrd);
+  let expected: KubeObject[] = [];
+  const plans = started.map((plan, at) => {
+    const options = { crds, expected, verifyCreates: dryRun, noRetry: true };
+    expected = expected.concat(rendered[at]!.filter((object) => dryRun || isContainer(object)));
+    return finishPlan(plan, state, context, options);
+  });
+  return { plans: await Promise.all(plans), crds };
+}
+
+export function planEntry(
+  entry: ResourceEntry,
+  state: ClusterState,
+  context: ResourceContext,
+  options: PlanOptions = {},
+): Promise<EntryPlan> {
+  return finishPlan(startPlan(entry, context), state, context, options);
+}
+
+export function changeOf({ object, change, rejected, uid }: Comparison): Change[] {
+  if (change || !rejected) return change ? [change] : [];
+  return [{ action: uid ? "update" : "create", ...refOf(object) }];
+}
+
+interface StartedPlan {
+  entry: ResourceEntry;
+  reads: ReadSet;
+  rendering: Promise<Rendering | undefined>;
+}
+
+function startPlan(entry: ResourceEntry, context: ResourceContext): StartedPlan {
+  const reads = new ReadSet();
+  return { entry, reads, rendering: renderEntry(entry, context, reads) };
+}
+
+async function finishPlan(
+  started: StartedPlan,
+  state: ClusterState,
+  context: ResourceContext,
+  { expected = [], ...rest }: PlanOptions,
+): Promise<EntryPlan> {
+  const { entry, reads } = started;
+  const named = namedNamespace(entry);
+  const options = { ...rest, expected: named ? [...expected, named] : expected };
+  try {
+    const rendering = await started.rendering;
+    return await attempt(`Cannot check resource "${entry.name}"`, async () => {
+      const compared = rendering
+        ? await compareObjects(started, rendering, state, context, options)
+        : await planManaged(started, state, context, options);
+      const isMissing = named && await lacksNamespace(named, compared, expected, context, reads);
+      const namespaces = isMissing ? [named] : [];
+      const note = "Created because the entry names it. It is never pruned.";
+      const creates = namespaces.map((it): Change => ({ action: "create", ...refOf(it), note }));
+      const changes = [...creates, ...compared.changes];
+      return { ...compared, known: true, entry, reads, namespaces, changes };
+    });
+  } catch (error) {
+    if (error instanceof Interrupted) throw error;
+    return { known: false, entry, reads, error };
+  }
+}
+
+async function compareObjects(
+  { entry, reads }: StartedPlan,
+  { objects, hash }: Rendering,
+  state: ClusterState,
+  { host, reader }: ResourceContext,
+  options: PlanOptions,
+): Promise<Compared> {
+  const kube = await reader();
+  const namespace = entry.namespace ?? host.defaultNamespace;
+  const located = await kube.locate(objects, namespace, options.crds ?? []);
+  reads.add(located.map(refOf));
+  const comparisons = await kube.compare(located, {
+    ...compareOptions(entry, host, options),
+    foreign: false,
+    isTracked: trackerOf(state),
+  });
+  return {
+    hash,
+    objects: located,
+    uids: uidsOf(comparisons),
+    changes: comparisons.flatMap(changeOf),
+    refusals: comparisons.flatMap(({ object, rejected, code }) =>
+      rejected ? [{ object, reason: rejected, code }] : []
+    ),
+  };
+}
+
+async function planManaged(
+  { entry, reads }: StartedPlan,
+  state: ClusterState,
+  context: ResourceContext,
+  options: PlanOptions,
+): Promise<Compared> {
+  const { host } = context;
+  const kind = host.registry.kinds.get(entry.kind) as Extract<Kind, { type: "managed" }>;
+  const record = recordOf(state, entry.name);
+  const previous = record?.kind === entry.kind ? structuredClone(record.receipt) : undefined;
+  // The kind's own comparisons tell which of its objects exist.
+  const comparisons: Comparison[][] = [];
+  const watched = reads.watch(kubeReads(entry, context, options));
+  const kube: KubeReads = {
+    ...watched,
+    async compare(objects, namespace) {
+      const compared = await watched.compare(objects, namespace);
+      comparisons.push(compared);
+      return compared;
+    },
+  };
+  const managed = await callKind(
+    "plan",
+    entry,
+    reads.watchCommands(host),
+    (call) => kind.definition.plan(entry.spec, createReader(call, kube), previous),
+  );
+  checkResult("plan", managed, kind);
+  return {
+    hash: sha256(canonicalJson(managed.config)),
+    objects: concealSecrets(managed.objects ?? [], host.reporter),
+    uids: uidsOf(comparisons.flat()),
+    changes: managed.changes,
+    refusals: managed.refusals ?? [],
+    managed,
+  };
+}
+
+/** A kind may have a `namespace` in its own spec, which comes before the entry's. */
+function namedNamespace({ spec, namespace }: ResourceEntry): KubeObject | undefined {
+  const name = (isRecord(spec) && typeof spec.namespace === "string" && spec.namespace) ||
+    namespace;
+  return name ? { apiVersion: "v1", kind: "Namespace", metadata: { name } } : undefined;
+}
+
+/** Whether the entry would create objects in `namespace`, and nothing makes it before that. */
+async function lacksNamespace(
+  namespace: KubeObject,
+  { objects, changes }: Compared,
+  expected: readonly KubeObject[],
+  { reader }: ResourceContext,
+  reads: ReadSet,
+): Promise<boolean> {
+  const { name } = namespace.metadata;
+  const isIt = (object: KubeObject): boolean =>
+    isNamespace(object) && object.metadata.name === name;
+  const fills = changes.some((change) => change.action === "create" && change.namespace === name);
+  if (!fills || objects.length === 0 || objects.some(isIt) || expected.some(isIt)) return false;
+  reads.add([refOf(namespace)]);
+  // Someone who may not read namespaces cannot create one either.
+  return !await (await reader()).get(refOf(namespace)).catch(() => namespace);
+}
+
+function uidsOf(comparisons: readonly Comparison[]): Map<string, string> {
+  return new Map(
+    comparisons.flatMap(({ object, uid }) => uid ? [[identity(refOf(object)), uid]] : []),
+  );
+}

@@ -1,0 +1,52 @@
+import type { ResourceEntry } from "../../model/cluster.ts";
+import { attempt, HyveError } from "../../model/errors.ts";
+import { canonicalJson, sha256 } from "../../model/hash.ts";
+import { isRecord, isSecret } from "../../model/objects.ts";
+import { callKind, concealSecrets, createReader } from "../../plugin/context.ts";
+import type { KubeObject } from "../../plugin/mod.ts";
+import { checkResult } from "../../plugin/results.ts";
+import { kubeReads, type ResourceContext } from "./context.ts";
+import type { ReadSet } from "./read_set.ts";
+
+export interface Rendering {
+  objects: KubeObject[];
+  /** Of the entry's configuration. */
+  hash: string;
+}
+
+/** The objects of an entry, before the cluster is asked about them. A managed kind has none yet. */
+export function renderEntry(
+  entry: ResourceEntry,
+  context: ResourceContext,
+  reads: ReadSet,
+): Promise<Rendering | undefined> {
+  const { host } = context;
+  return attempt(`Cannot render resource "${entry.name}"`, async () => {
+    const kind = host.registry.kinds.get(entry.kind)!;
+    if (kind.type !== "object") return undefined;
+    const given = await callKind("render", entry, reads.watchCommands(host), (call) => {
+      const reader = createReader(call, reads.watch(kubeReads(entry, context)));
+      return kind.definition.render(entry.spec, reader);
+    });
+    const rendered = Array.isArray(given) ? { objects: given, config: undefined } : given;
+    if (!isRecord(rendered) || !("objects" in rendered)) {
+      throw new HyveError(`Plugin "${kind.plugin}" did not return a list of objects`);
+    }
+    checkResult("render", rendered, kind);
+    const objects = concealSecrets(rendered.objects, host.reporter);
+    if (objects.length === 0) {
+      throw new HyveError("It holds no objects", {
+        hint: `To remove what it made, set "delete: true" on the entry.`,
+      });
+    }
+    return { objects, hash: sha256(rendered.config ?? canonicalJson(objects.map(withoutValues))) };
+  });
+}
+
+/** The hash is committed, so it covers a Secret's keys and not its values. */
+function withoutValues(object: KubeObject): unknown {
+  if (!isSecret(object)) return object;
+  const keys = (field: unknown): string[] => isRecord(field) ? Object.keys(field).sort() : [];
+  const { metadata: { name, namespace }, type, data, stringData } = object;
+  return { name, namespace, type, keys: [...keys(data), ...keys(stringData)] };
+}
