@@ -7,6 +7,7 @@ import {
 } from "../model/cluster_schema.ts";
 import { Document, type Warn } from "./document.ts";
 import { readEntries, RESOURCES } from "./entries.ts";
+import { locateEnvFrom } from "./env_from.ts";
 import { editDistance } from "./nearest.ts";
 
 /** A definition of either dialect, from a file's text or a custom resource's JSON. */
@@ -37,6 +38,7 @@ export function readCluster(document: Document, kinds: KindSchemas, warn?: Warn)
     labels: metadata.labels ?? {},
     ...sharedFields(spec),
     region: spec.region || metadata.region || "",
+    envFrom: locateEnvFrom(document, spec.envFrom),
     resources,
     delete: spec.delete ?? false,
     pause: spec.pause ?? false,

@@ -1,4 +1,5 @@
 import type { IgnoreRule } from "./public_types.ts";
+import type { EnvSource } from "./env_from.ts";
 import type { Location } from "./errors.ts";
 import type { ClusterState } from "./state.ts";
 
@@ -48,6 +49,8 @@ export interface Cluster {
   /** Absent only for a `primary`. */
   driver?: DriverReference;
   params: Record<string, string>;
+  /** In order: a later source wins. */
+  envFrom: EnvSource[];
   hooks: Record<Hook, HookEntry[]>;
   resources: ResourceEntry[];
   delete: boolean;

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { durationSchema } from "./duration.ts";
+import { envFromSchema } from "./env_from.ts";
 import { nameOrEmptySchema, nameSchema } from "./names.ts";
 import { stateSchema } from "./state.ts";
 
@@ -88,6 +89,7 @@ export const sharedSpecSchema = z.object({
   region: environmentText.optional().describe("Given to the module as HYVE_CLUSTER_REGION."),
   params: z.record(z.string(), environmentText).optional()
     .describe("Given to the module as HYVE_PARAM_<KEY>."),
+  envFrom: envFromSchema,
   workflows: hooksSchema.optional(),
   resources: z.array(z.unknown()).optional(),
   mgmtCluster: nameOrEmptySchema.optional().describe("Its kubeconfig is HYVE_MGMT_KUBECONFIG."),

@@ -1,7 +1,8 @@
 import * as z from "zod";
+import { envSourceFieldsSchema } from "./env_from.ts";
 
-/** A file without a version is the Go program's. */
-export const STATE_VERSION = 1;
+/** The latest version that this release reads. A file without a version is the Go program's. */
+export const STATE_VERSION = 2;
 export const PARAMS_HASH_KEY = "HYVE_LAST_PARAMS_HASH";
 
 // Every object here is loose: keys that a later release or another program wrote must survive.
@@ -50,6 +51,7 @@ const recordedClusterSchema = z.looseObject({
   driver: z.looseObject({ source: z.string(), version: z.string().optional() }).optional(),
   region: z.string().default(""),
   params: z.record(z.string(), z.string()).default({}),
+  envFrom: z.array(envSourceFieldsSchema.loose()).optional(),
   onDelete: z.array(hookEntrySchema).optional(),
   afterDelete: z.array(hookEntrySchema).optional(),
   dependsOn: z.array(z.string()).optional(),
@@ -93,6 +95,17 @@ export type ClusterIdentity = z.infer<typeof identitySchema>;
 export type AppliedResource = z.infer<typeof appliedResourceSchema>;
 export type Inventory = z.infer<typeof inventorySchema>;
 export type TrackedObject = z.infer<typeof trackedObjectSchema>;
+
+/**
+ * The lowest version that holds the state. Releases that know only version 1 keep working with a
+ * cluster until it uses something that they would ignore, to its harm.
+ */
+export function versionNeeded({ cluster }: ClusterState): number {
+  const sinceVersion2 = [
+    cluster?.envFrom,
+  ];
+  return sinceVersion2.some((field) => field !== undefined) ? 2 : 1;
+}
 
 export function emptyState(): ClusterState {
   return { driverOutputs: {}, appliedResources: {} };

@@ -54,7 +54,7 @@ Deno.test("a damaged or later state is refused, never taken as empty", async () 
     "driverOutputs: {}\n<<<<<<< HEAD\n": /conflict markers/,
     "appliedResources: {web: {objects: [{kind: A": /is open/,
     "appliedResources: [web]": /expected a map/,
-    "version: 2\nappliedResources: [web]": /format version 2/,
+    "version: 3\nappliedResources: [web]": /format version 3/,
   };
   for (const [text, expected] of Object.entries(cases)) {
     await Deno.writeTextFile(scratch.path, text);

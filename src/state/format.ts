@@ -6,6 +6,7 @@ import {
   type ClusterState,
   STATE_VERSION,
   stateSchema,
+  versionNeeded,
 } from "../model/state.ts";
 
 const HEADER = "# Written by Hyve. Commit this file; do not edit it.\n";
@@ -25,8 +26,9 @@ export function parseState(text: string, origin: string): ClusterState {
   return document.parse(stateSchema);
 }
 
-export function formatState({ appliedResources, ...fields }: ClusterState): string {
-  const head = inOrder({ ...fields, version: STATE_VERSION }, stateSchema.shape);
+export function formatState(state: ClusterState): string {
+  const { appliedResources, ...fields } = state;
+  const head = inOrder({ ...fields, version: versionNeeded(state) }, stateSchema.shape);
   const entries = Object.entries(appliedResources).map(formatResource).join("");
   return `${HEADER}${formatYaml(head)}appliedResources:${entries ? `\n${entries}` : " {}\n"}`;
 }

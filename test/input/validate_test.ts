@@ -51,7 +51,7 @@ Deno.test("validate lists every problem of a repository at once, and runs nothin
     "clusters/dev.yaml": BROKEN_CLUSTER,
     "clusters/hub.yaml":
       "metadata: {name: hub}\nspec:\n  mgmtCluster: dev\n  driver: {source: example.com/a/m}",
-    "cluster-state/hub.state.yaml": "version: 2\n",
+    "cluster-state/hub.state.yaml": "version: 3\n",
     "modules/m/module.yaml": MODULE,
     "modules/m/status.sh": "touch ran",
     "modules/m/auth.yaml": "kind: ClusterAut\n",
@@ -67,7 +67,7 @@ Deno.test("validate lists every problem of a repository at once, and runs nothin
 
   const expected = [
     /^error .env:1:1 Expected NAME=value/,
-    /^error cluster-state\/hub.state.yaml:1:10 .*format version 2/,
+    /^error cluster-state\/hub.state.yaml:1:10 .*format version 3/,
     /^warning clusters\/dev.yaml:4:3 The module requires param "size"/,
     /^warning clusters\/dev.yaml:4:18 .*choices Did you mean "talos"/,
     /^error clusters\/dev.yaml:5:3 .* Did you mean "pause"/,

@@ -102,6 +102,7 @@ export class Catalog {
       primary: true,
       region: "",
       params: {},
+      envFrom: [],
       hooks: none as Cluster["hooks"],
       resources: [],
       dependsOn: [],

@@ -2,7 +2,7 @@ import { Document } from "../../input/document.ts";
 import { refuseLaterVersion } from "../../input/version.ts";
 import { HyveError } from "../../model/errors.ts";
 import { canonicalJson } from "../../model/hash.ts";
-import { type ClusterState, STATE_VERSION, stateSchema } from "../../model/state.ts";
+import { type ClusterState, STATE_VERSION, stateSchema, versionNeeded } from "../../model/state.ts";
 import type { StateBackend } from "../../state/handle.ts";
 import type { LiveObject } from "../objects/live_object.ts";
 import { keyOf } from "../objects/names.ts";
@@ -24,7 +24,7 @@ export function statusBackend(
       }),
     async save(name, state) {
       if (name !== ownName) throw new Error(`The cycle of ${ownName} tried to save ${name}`);
-      const next = { ...state, version: STATE_VERSION };
+      const next = { ...state, version: versionNeeded(state) };
       await own.editStatus((status) => {
         const stored = split(status);
         // The stored state is already the next one if the reply to our own write was lost.
