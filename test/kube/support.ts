@@ -107,47 +107,6 @@ export async function certificate(box: Sandbox, subject = "/CN=test"): Promise<C
   return { cert: await box.read(cert), key: await box.read(key) };
 }
 
-/** Answers a request in place of the API server, or gives `undefined` to let it through. */
-export type Fault = (request: Request, path: string) => Response | Promise<Response> | undefined;
-
-export interface Gateway extends AsyncDisposable {
-  fault: Fault;
-}
-
-/** Puts a server of the test's between hyve and the API server, under `prefix` as Rancher does. */
-export async function gateway(box: Sandbox, prefix = ""): Promise<Gateway> {
-  const { plane } = await box.credentials();
-  const tls = await certificate(box);
-  const client = Deno.createHttpClient({ caCerts: [plane.ca] });
-  const options = { hostname: "127.0.0.1", port: 0, ...tls, onListen(): void {} };
-  const server = Deno.serve(options, async (request) => {
-    const { pathname, search } = new URL(request.url);
-    if (!pathname.startsWith(prefix)) return new Response("no such route", { status: 404 });
-    const path = pathname.slice(prefix.length);
-    const answer = result.fault(request, path);
-    if (answer) return await answer;
-    const { method, headers } = request;
-    const body = method === "GET" ? undefined : await request.bytes();
-    return await fetch(plane.server + path + search, { client, method, headers, body });
-  });
-  const result: Gateway = {
-    fault: () => undefined,
-    async [Symbol.asyncDispose](): Promise<void> {
-      await server.shutdown();
-      client.close();
-    },
-  };
-  const url = `https://127.0.0.1:${server.addr.port}${prefix}`;
-  await useAccess(box, { cluster: { server: url, "certificate-authority-data": btoa(tls.cert) } });
-  return result;
-}
-
-/** A refusal as the API server words it. */
-export function status(code: number, message: string, headers: HeadersInit = {}): Response {
-  const body = { kind: "Status", apiVersion: "v1", status: "Failure", message, code };
-  return Response.json(body, { status: code, headers });
-}
-
 /** Patches the objects labelled `hook: NAMESPACE`. While `patch` gives nothing, it is starting. */
 export async function mutatingWebhook(
   box: Sandbox,

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { connect } from "node:net";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { type Fault, faultProxy, status } from "../support/fault_proxy.ts";
 import { eventually, freePort, needs, type Sandbox, sandbox, startPlane } from "../support/mod.ts";
 import {
   assertSettled,
@@ -9,10 +10,7 @@ import {
   core,
   declare,
   deployment,
-  type Fault,
-  gateway,
   live,
-  status,
   useAccess,
 } from "./support.ts";
 
@@ -73,9 +71,9 @@ Deno.test("a name that would address something else is refused before any reques
   assert.deepEqual((await box.apiRequests()).filter(({ resource }) => resource), []);
 });
 
-withOpenssl.test("a gateway's 404, redirect or web page is an error, never an absent object", async () => {
+Deno.test("a gateway's 404, redirect or web page is an error, never an absent object", async () => {
   await using box = await sandbox();
-  await using front = await gateway(box, "/k8s/clusters/c-1");
+  await using front = await faultProxy(box, "/k8s/clusters/c-1");
   await declare(box, [settings(), deployment("web")]);
   await box.ok(["reconcile"]);
 
@@ -91,15 +89,15 @@ withOpenssl.test("a gateway's 404, redirect or web page is an error, never an ab
     [/\/web$/, () => new Response("<html>Sign in</html>"), /not from the Kubernetes API/],
   ];
   for (const [paths, answer, message] of faults) {
-    front.fault = (_, path) => paths.test(path) ? answer() : undefined;
+    front.fault = ({ path }) => paths.test(path) ? answer() : undefined;
     assert.match((await box.fails(["reconcile"])).stderr, message);
     assert.deepEqual((await box.state("dev")).appliedResources, state.appliedResources);
   }
 });
 
-withOpenssl.test("passing faults are retried, and a malformed object is reported at once", async () => {
+Deno.test("passing faults are retried, and a malformed object is reported at once", async () => {
   await using box = await sandbox();
-  await using front = await gateway(box);
+  await using front = await faultProxy(box);
   const answers = [
     status(401, "Unauthorized"),
     status(429, "slow down", { "retry-after": "1" }),
@@ -127,13 +125,13 @@ withOpenssl.test("passing faults are retried, and a malformed object is reported
     assert.equal(times.length, 1);
   }
 
-  front.fault = (_, path) => path === "/version" ? undefined : status(401, "Unauthorized");
+  front.fault = ({ path }) => path === "/version" ? undefined : status(401, "Unauthorized");
   assert.match((await box.fails(["reconcile"])).stderr, /credentials were not accepted/);
 });
 
-withOpenssl.test("a dry run waits as long as a busy server asks", async () => {
+Deno.test("a dry run waits as long as a busy server asks", async () => {
   await using box = await sandbox();
-  await using front = await gateway(box);
+  await using front = await faultProxy(box);
   const times: number[] = [];
   front.fault = ({ method }) =>
     method === "PATCH" && times.push(performance.now()) === 1

@@ -1,5 +1,6 @@
 // Other tests prove that nothing was written by finding nothing, so the finders must be shown to find.
 import assert from "node:assert/strict";
+import { faultProxy } from "./fault_proxy.ts";
 import { fakeCloud, needs, PROJECT, sandbox } from "./mod.ts";
 
 Deno.test("a sandbox counts its own API writes, and neither dry runs nor other users'", async () => {
@@ -15,6 +16,25 @@ Deno.test("a sandbox counts its own API writes, and neither dry runs nor other u
   ]);
   assert.equal((await box.get("configmap", "mine")).metadata.namespace, box.namespace);
   assert.equal(await box.get("configmap", "tried"), null);
+});
+
+Deno.test("the proxy knows Helm's requests, and resets one before or after its write", async () => {
+  await using box = await sandbox();
+  await using proxy = await faultProxy(box);
+  const env = { KUBECONFIG: (await box.credentials()).kubeconfig };
+  for (const when of ["before", "after"] as const) {
+    proxy.failOnce(({ helm, write }) => write && !helm, `reset ${when}`);
+    const { code } = await box.start("kubectl", ["create", "secret", "generic", when], { env })
+      .result;
+    assert.equal(code, 1);
+  }
+  const { items } = await box.api("GET", `/api/v1/namespaces/${box.namespace}/secrets`);
+  assert.deepEqual(items.map(({ metadata }) => metadata.name), ["after"]);
+  for (const program of ["helm", "helm3"]) {
+    proxy.failOnce(({ helm, path }) => helm && path.endsWith("/secrets"), 403);
+    assert.match((await box.start(program, ["list"], { env }).result).stderr, /injected fault/);
+    await box.run(program, ["list"], { env });
+  }
 });
 
 Deno.test("a snapshot sees a changed byte and a changed mode", async () => {

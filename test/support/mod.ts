@@ -22,6 +22,7 @@
  *   confine webhooks to your namespace. A test that would disturb others takes a private plane:
  *   `await using plane = await startPlane(); await using box = await sandbox({ plane });`
  * - `fakeCloud(box)` (fake_cloud.ts) is a shell module whose clusters are files.
+ * - `faultProxy(box)` (fault_proxy.ts) fails chosen requests to the API server, Helm's included.
  * - `needs("zsh").test` (needs.ts) replaces `Deno.test` where a test runs a program other than
  *   kubectl, Helm and those of every Unix. Without the program, the test is skipped by name.
  */
