@@ -13,6 +13,7 @@ export interface Location {
 export type ErrorCode =
   | "interrupted"
   | "locked"
+  | "no-such-resource"
   | "wrong-cluster"
   | "deletion-refused"
   | "immutable-field"

@@ -55,6 +55,7 @@ async function namedResource({ root, reporter }: Repository, name: string): Prom
     return parseResource(text, origin, (problem) => reporter.emit({ type: "warning", ...problem }));
   }
   throw new HyveError(`Cannot read resources/${name}.yaml: no such file`, {
+    code: "no-such-resource",
     hint: "An entry with only a name refers to that file. Add it, or give the entry a source.",
   });
 }

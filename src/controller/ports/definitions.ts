@@ -140,6 +140,7 @@ export class ObjectDefinitions implements Definitions {
       }
     }
     throw new HyveError(`There is no ${kind} "${reference}" in the namespace ${namespace}`, {
+      ...(kind === "Resource" && { code: "no-such-resource" }),
       hint: names.length > 0
         ? `Create one that is named ${names.join(" or ")}.`
         : `An object's name has only lower-case letters, digits, "-" and ".".`,

@@ -1,5 +1,5 @@
 // A state can be lost or reverted, so that it tracks nothing is no proof that nothing exists.
-import { explain, HyveError } from "../../model/errors.ts";
+import { explain, hasErrorCode, HyveError } from "../../model/errors.ts";
 import { describeObject, identity, refOf } from "../../model/objects.ts";
 import { type ClusterState, isManaged } from "../../model/state.ts";
 import type { ResourceContext } from "../resources/context.ts";
@@ -30,7 +30,8 @@ export async function checkUntracked(
     ? { known: false, error: new HyveError("Its settings are incomplete") } as const
     : await planEntry(entry, state, context, { noRetry: true });
   if (!plan.known) {
-    if (isTracked) return true;
+    // An entry that has only a name, and no Resource of that name, declares nothing.
+    if (isTracked || hasErrorCode(plan.error, "no-such-resource")) return true;
     const lead = "Nothing is tracked, and Hyve cannot tell whether what the entry declares exists";
     const hint = "Nothing was deleted. If it is all gone, take the entry out of the definition.";
     emit({ type: "warning", resource: entry.name, ...explain(lead, plan.error).problem, hint });
