@@ -9,9 +9,17 @@ import { editDistance } from "./nearest.ts";
 
 export const RESOURCES = ["spec", "resources"] as const;
 
-const markedSchema = z.looseObject({ delete: z.literal(true) });
+const markSchemas = [
+  z.looseObject({ delete: z.literal(true) }),
+  z.looseObject({ forget: z.literal(true) }),
+];
 /** The state says what to remove, so the kind may be gone and its settings stale. */
-const deletedSchema = entryFieldsSchema.pick({ name: true, timeout: true }).loose();
+const deletedSchema = entryFieldsSchema
+  .pick({ name: true, timeout: true, delete: true, forget: true, pause: true }).loose()
+  .refine((entry) => !(entry.delete && entry.forget), {
+    path: ["forget"],
+    error: "cannot stand with delete: true, which removes what forget would keep",
+  });
 
 /** `spec.resources` of a cluster or template. Problems are recorded in the document. */
 export function readEntries(document: Document, kinds: KindSchemas): ResourceEntry[] {
@@ -32,8 +40,11 @@ export function readEntries(document: Document, kinds: KindSchemas): ResourceEnt
   });
 }
 
+/** By `delete: true` or by `forget: true`. */
 export function isMarkedDeleted(document: Document, path: Path): boolean {
-  return markedSchema.safeParse(document.input(markedSchema, path), { jitless: true }).success;
+  return markSchemas.some((schema: z.ZodType) =>
+    schema.safeParse(document.input(schema, path), { jitless: true }).success
+  );
 }
 
 function readDeleted(
@@ -44,7 +55,7 @@ function readDeleted(
 ): ResourceEntry | undefined {
   const fields = document.check(deletedSchema, path);
   if (!fields) return undefined;
-  const { name, timeout } = fields;
+  const { name, timeout, forget, pause } = fields;
   const kind = Object.keys(fields).find((key) => kinds.has(key));
   const usable = parseIfValid(document, path, schema);
   const spec = kind ? (usable as Record<string, unknown>)?.[kind] : NAMED_RESOURCE_PREFIX + name;
@@ -53,6 +64,8 @@ function readDeleted(
     kind: kind ?? "source",
     spec,
     delete: true,
+    ...(forget && { forget }),
+    ...(pause && { pause }),
     ...(usable?.namespace && { namespace: usable.namespace }),
     ...(usable?.values && { values: usable.values }),
     ignore: [],
@@ -80,12 +93,13 @@ function readWanted(
   const selected = selectKind(document, path, kinds, Object.keys(schema.shape));
   if (!fields || !selected) return undefined;
   const [kind] = selected;
-  const { name, namespace, values, ignore = [], wait = false, timeout } = fields;
+  const { name, namespace, values, ignore = [], wait = false, timeout, pause } = fields;
   return {
     name,
     kind: kind ?? "source",
     spec: kind ? (fields as Record<string, unknown>)[kind] : NAMED_RESOURCE_PREFIX + name,
     delete: false,
+    ...(pause && { pause }),
     ...(namespace && { namespace }),
     ...(values && { values }),
     ignore,

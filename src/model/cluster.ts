@@ -32,7 +32,12 @@ export interface ResourceEntry {
   kind: string;
   /** The value under that key, parsed by the kind's schema. With `delete`, `undefined` if invalid. */
   spec: unknown;
+  /** It is marked to leave the definition, by `delete: true` or by `forget: true`. */
   delete: boolean;
+  /** With `delete`: what it made is left in place. */
+  forget?: boolean;
+  /** It is checked, and nothing of it is written or removed. */
+  pause?: boolean;
   namespace?: string;
   values?: Record<string, string>;
   ignore: IgnoreRule[];

@@ -63,6 +63,8 @@ const hooksSchema = z.object({
 export const entryFieldsSchema = z.object({
   name: nameSchema.describe("Unique in the cluster. Also names a Helm release or a Secret."),
   delete: z.boolean().optional().describe("Remove what the entry made, and then the entry."),
+  forget: z.boolean().optional().describe("Stop tracking what it made, and remove the entry."),
+  pause: z.boolean().optional().describe("Check the entry, but write and remove nothing of it."),
   namespace: nameOrEmptySchema.optional().describe("For the objects that name none."),
   values: textMap.optional().describe("Replace ${NAME} in the manifest."),
   ignore: z.array(z.object({
@@ -73,6 +75,11 @@ export const entryFieldsSchema = z.object({
   wait: z.boolean().optional().describe("Wait until the objects are ready."),
   timeout: durationSchema.optional().describe("Such as 90s, 5m or 1h30m."),
 });
+
+/** Whether an item of `spec.resources`, as it was written, asks to be taken out of the list. */
+export function isMarkedToLeave(item: Record<string, unknown>): boolean {
+  return item.delete === true || item.forget === true;
+}
 
 /** An item of `spec.resources`. That it has at most one kind is checked by its reader. */
 export function entrySchema(kinds: KindSchemas): typeof entryFieldsSchema {

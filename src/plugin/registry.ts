@@ -1,10 +1,11 @@
 import * as z from "zod";
+import { entryFieldsSchema } from "../model/cluster_schema.ts";
 import { attempt, HyveError } from "../model/errors.ts";
 import { CONFIG, hint } from "../model/hints.ts";
 import type { Json, ManagedKind, Module, ObjectKind, Plugin, Runner } from "./mod.ts";
 
 /** Keys that may stand on any entry, so no kind can have them. */
-const ENTRY_KEYS = ["name", "delete", "namespace", "values", "ignore", "wait", "timeout"];
+const ENTRY_KEYS = Object.keys(entryFieldsSchema.shape);
 const OPERATIONS = ["status", "create", "delete", "auth", "scale", "describe"];
 
 /** The origin of the plugins that come with Hyve. */
@@ -21,10 +22,11 @@ export interface Registered<T> {
 
 const callable = z.custom((value) => typeof value === "function", "expected a function");
 const kindShape = z.object({
-  key: z.string().regex(/^[a-zA-Z][\w-]*$/).refine(
-    (key) => !ENTRY_KEYS.includes(key),
-    `is one of the keys that every entry has (${ENTRY_KEYS.join(", ")})`,
-  ),
+  key: z.string().regex(/^[a-zA-Z][\w-]*$/).refine((key) => !ENTRY_KEYS.includes(key), {
+    error: ({ input }) =>
+      `"${input}" is one of the keys that every entry has (${ENTRY_KEYS.join(", ")}), ` +
+      "so give the kind another key, in the plugin and in its entries",
+  }),
   schema: z.instanceof(z.ZodType, { error: "expected a zod schema, made with the host's z" }),
   commands: z.array(z.array(z.string()).min(1)).optional(),
   secrets: callable.optional(),

@@ -34,7 +34,7 @@ export interface DefinitionReads {
 
 /** Both writes succeed when they have already been done. */
 export interface Definitions extends DefinitionReads {
-  /** Removes an entry that is marked `delete: true`, and nothing else. */
+  /** Removes an entry that is marked `delete: true` or `forget: true`, and nothing else. */
   dropEntry(cluster: Cluster, entry: string): Promise<void>;
   forget(cluster: Cluster): Promise<void>;
 }

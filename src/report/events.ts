@@ -44,6 +44,8 @@ export type EventBody<Text extends Hint = Hint> =
   /** Tracked but no longer declared, and left in place. `changes` is what a prune would do. */
   | { type: "resource.orphaned"; changes: Change[]; hint: Text }
   | { type: "resource.removed"; dryRun: boolean; cause: "delete" | "prune"; changes: Change[] }
+  /** It is no longer tracked, and nothing was deleted. */
+  | { type: "resource.forgotten"; dryRun: boolean }
   | { type: "resources.checked"; dryRun: boolean; drifted: number; unchanged: number }
   /** A line that a script wrote. */
   | { type: "log"; step: string; line: string }
@@ -106,5 +108,5 @@ export function isRemoved(outcome: Outcome | undefined): boolean {
 export function isChange(event: EventBody): boolean {
   if (event.type === "step.started" || event.type === "step.planned") return !isQuery(event);
   if (event.type === "cluster.finished") return isRemoved(event.outcome);
-  return event.type === "resource.drifted" || event.type === "resource.removed";
+  return ["resource.drifted", "resource.removed", "resource.forgotten"].includes(event.type);
 }

@@ -7,6 +7,7 @@ import { type Cluster, type HookEntry, NAMED_RESOURCE_PREFIX } from "../../model
 import {
   API_VERSION,
   clusterDocumentSchema,
+  isMarkedToLeave,
   templateDocumentSchema,
   withEntries,
 } from "../../model/cluster_schema.ts";
@@ -129,7 +130,10 @@ class Conversion {
   }
 
   async #entry(entry: Entry): Promise<Entry> {
-    if (entry.delete === true) return { name: entry.name, delete: true, timeout: entry.timeout };
+    if (isMarkedToLeave(entry)) {
+      const { name, forget, pause, timeout } = entry;
+      return { name, delete: entry.delete, forget, pause, timeout };
+    }
     const isBare = !Object.keys(entry).some((key) => this.repository.registry.kinds.has(key));
     const source = isBare ? NAMED_RESOURCE_PREFIX + entry.name : entry.source;
     if (typeof source !== "string") return entry;

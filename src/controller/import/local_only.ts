@@ -1,4 +1,5 @@
 import type { DriverReference } from "../../model/cluster.ts";
+import { isMarkedToLeave } from "../../model/cluster_schema.ts";
 import type { Problem } from "../../model/errors.ts";
 import { isRecord } from "../../model/objects.ts";
 import { isLocal } from "../../source/address.ts";
@@ -20,7 +21,7 @@ export function localOnly(
       "Use an authOnly module from git that writes a variable to $KUBECONFIG.",
     );
   }
-  for (const { name, helm, kustomize } of entries.filter((entry) => entry.delete !== true)) {
+  for (const { name, helm, kustomize } of entries.filter((entry) => !isMarkedToLeave(entry))) {
     const { chart, repo, valuesFiles } = isRecord(helm) ? helm : {};
     if (chart && !repo && !URL_OR_GIT_SOURCE.test(String(chart))) {
       refuse(

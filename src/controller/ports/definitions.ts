@@ -8,7 +8,7 @@ import {
   type HookEntry,
   NAMED_RESOURCE_PREFIX,
 } from "../../model/cluster.ts";
-import { resourceDocumentSchema } from "../../model/cluster_schema.ts";
+import { isMarkedToLeave, resourceDocumentSchema } from "../../model/cluster_schema.ts";
 import { HyveError } from "../../model/errors.ts";
 import { isRecord } from "../../model/objects.ts";
 import { type Workflow, workflowSchema } from "../../model/workflow.ts";
@@ -87,7 +87,7 @@ export class ObjectDefinitions implements Definitions {
 
   dropEntry(_cluster: Cluster, name: string): Promise<void> {
     const isDropped = (entry: unknown): boolean =>
-      isRecord(entry) && entry.name === name && entry.delete === true;
+      isRecord(entry) && entry.name === name && isMarkedToLeave(entry);
     return this.options.own.edit((object) => {
       const entries = object.spec?.resources;
       if (!Array.isArray(entries)) return object;

@@ -11,6 +11,7 @@ import type { KnownPlan } from "../resources/entry_plan.ts";
 import { plannedDeletions, recordOf } from "../resources/inventory.ts";
 import { deletedBy, type DeletionDecision } from "./decide.ts";
 import { whyKept } from "./explain.ts";
+import { forgetEntry } from "./forget.ts";
 import { type ManagedPrunePlan, planPrune, type PrunePlan, whileRemoving } from "./plan_prune.ts";
 import { deletionRank, inDeletionOrder, type Removal } from "./remove.ts";
 import { findStale, withNewOwner, withoutEmptyRecord, withoutTracking } from "./stale.ts";
@@ -26,6 +27,9 @@ export async function prune(
   const { cluster, state, settings, options, signal } = context;
   // Only a dry run gets here with an entry that it could not plan, and has said so.
   if (declared.unknown.length > 0) return;
+  for (const { name, forget, pause } of cluster.resources) {
+    if (forget && !pause) await forgetEntry(context, name, declared);
+  }
   const stale = [];
   for (const resource of findStale(state.current, cluster.resources, declared)) {
     const check = () => checkUntracked(resource, state.current, declared, resources);

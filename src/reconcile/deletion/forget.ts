@@ -1,0 +1,30 @@
+// `forget: true`: an entry leaves the state and the definition, and the cluster is not touched.
+import { identity } from "../../model/objects.ts";
+import { type ClusterState, inventoriesOf, isManaged } from "../../model/state.ts";
+import type { ClusterContext } from "../cluster/context.ts";
+import type { Declared } from "../resources/declared.ts";
+import { recordOf, withRecord } from "../resources/inventory.ts";
+import { withoutTracking } from "./stale.ts";
+
+export async function forgetEntry(
+  { state, effects, reporter }: ClusterContext,
+  name: string,
+  declared: Declared,
+): Promise<void> {
+  // The state goes first. An entry that left before it would be an orphan, and could be pruned.
+  await state.update((current) => withForgotten(current, name, declared));
+  await effects.dropEntry(name);
+  reporter.emit({ type: "resource.forgotten", resource: name, dryRun: effects.dryRun });
+}
+
+/** Another entry that only tracks one of the objects lets go too, or it would prune the object. */
+function withForgotten(state: ClusterState, name: string, declared: Declared): ClusterState {
+  const own = inventoriesOf(recordOf(state, name)).flatMap(({ objects }) => objects);
+  const forgotten = new Set(own.filter((ref) => !declared.declarer(ref)).map(identity));
+  const rest = withRecord(state, name, undefined);
+  return Object.entries(rest.appliedResources).reduce((next, [other, record]) => {
+    const shared = inventoriesOf(record).flatMap((it) => isManaged(it) ? [] : it.objects)
+      .filter((ref) => forgotten.has(identity(ref)));
+    return withoutTracking(next, other, new Set(shared));
+  }, rest);
+}
