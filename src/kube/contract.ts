@@ -1,5 +1,12 @@
 import type { Variables } from "../model/config.ts";
-import type { Comparison, IgnoreRule, KubeObject, ListQuery, ObjectRef } from "../plugin/mod.ts";
+import type {
+  Comparison,
+  IgnoreRule,
+  KubeObject,
+  ListQuery,
+  ObjectRef,
+  OnBehalf,
+} from "../plugin/mod.ts";
 import type { ClusterIdentity } from "../model/state.ts";
 import type { Reporter } from "../report/events.ts";
 import type { RetryOptions } from "./client/retry.ts";
@@ -107,5 +114,6 @@ export interface KubeWriter {
 }
 
 export interface ApplyOptions extends FieldOptions {
+  onBehalf?: OnBehalf;
   timeoutMs: number;
 }

@@ -136,6 +136,8 @@ export interface Plan<Receipt extends Json> {
   crds?: KubeObject[];
   /** What would make `apply` fail. The entry then fails before any write, in a dry run too. */
   refusals?: Refusal[];
+  /** `apply` writes only the objects in `changes`, so other entries need not be planned again. */
+  writesOnlyChanges?: boolean;
   /** Replaces the saved one before each `apply`. It is committed, so it must hold no secret. */
   receipt: Receipt;
   /** Runs when something changed. A returned receipt, of the same type, replaces the first. */
@@ -270,11 +272,19 @@ export interface Comparison {
 
 export interface KubeWrites {
   /** Server-side apply, honouring the entry's `ignore` rules. The host does not track these. */
-  apply(objects: KubeObject[], namespace?: string): Promise<void>;
+  apply(objects: KubeObject[], namespace?: string, onBehalf?: OnBehalf): Promise<void>;
   /** A JSON merge patch, written under the field manager `manager`. Gives the patched object. */
   patch(ref: ObjectRef, patch: object, manager: string): Promise<KubeObject>;
   /** Succeeds when the object is already gone. */
   delete(ref: ObjectRef): Promise<void>;
+}
+
+/** Writes for another tool, which then owns the fields as if it had written them itself. */
+export interface OnBehalf {
+  /** The tool's field manager. */
+  manager: string;
+  /** The tool makes a missing object by a plain create, in which the server drops unknown fields. */
+  plainCreate?: boolean;
 }
 
 // Modules

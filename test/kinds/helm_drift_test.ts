@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { type Json, sandbox, unique, widgetCrd } from "../support/mod.ts";
+import { eventually, type Json, type Sandbox, sandbox, unique, widgetCrd } from "../support/mod.ts";
 import {
   assertSettled,
   core,
@@ -22,8 +22,22 @@ data:
   kept: {{ dig "data" "kept" (randAlphaNum 12 | b64enc) $old }}
 `;
 
-helmTest("generated passwords settle, and a repair brings the same ones back", async (box) => {
-  await writeChart(box, "chart", { "templates/a.yaml": PASSWORDS, "templates/b.yaml": SETTINGS });
+const CLAIM = `{{- $old := lookup "v1" "PersistentVolumeClaim" .Release.Namespace "data" }}
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 1Gi}}
+  volumeName: {{ dig "spec" "volumeName" "" $old | quote }}
+`;
+
+helmTest("a repair writes only what drifted, and keeps passwords even if refused", async (box) => {
+  await writeChart(box, "chart", {
+    "templates/a.yaml": PASSWORDS,
+    "templates/b.yaml": SETTINGS,
+    "templates/c.yaml": CLAIM,
+  });
   await declare(box);
   await box.ok(["reconcile"]);
   const path = core(box, "secrets", "passwords");
@@ -31,13 +45,58 @@ helmTest("generated passwords settle, and a repair brings the same ones back", a
   await assertSettled(box);
   assert.deepEqual(await revisions(box), ["deployed"]);
 
+  // Earlier releases of Hyve repaired in this way.
+  await box.helm(["rollback", "app", "1", "--no-hooks"]);
+  await box.api("PATCH", core(box, "persistentvolumeclaims", "data"), {
+    spec: { volumeName: "v" },
+  });
   await box.api("PATCH", path, { data: { kept: btoa("edited by hand") } });
   await box.api("DELETE", core(box, "configmaps", "app"));
-  assert.match((await box.ok(["reconcile"])).stdout, /drift detected \(live drift\)/);
+  const commands = await recordCommands(box, "helm");
+  const policy = await denyWrites(box, path);
+  for (const command of ["diff", "reconcile"]) {
+    assert.match((await box.fails([command])).output, /Secret \S+\/passwords.*frozen/s, command);
+  }
+  await policy.lift();
+  const writes = await box.writesDuring(async () => {
+    assert.match((await box.ok(["reconcile"])).stdout, /drift detected \(live drift\)/);
+  });
+  assert.match(writes.sort().join("\n"), /^\w+ \S+\/configmaps\S+\npatch \S+\/passwords\S+$/);
   assert.deepEqual((await box.api("GET", path)).data, data);
   assert.equal((await settings(box)).colour, "grey");
+  assert.deepEqual(await revisions(box), ["superseded", "deployed"]);
+  assert.equal(await commands(), "");
   await assertSettled(box);
 });
+
+/** An admission policy that refuses to update the object at `path`, until it is lifted. */
+async function denyWrites(box: Sandbox, path: string): Promise<{ lift(): Promise<void> }> {
+  const policies = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic";
+  const metadata = { name: box.namespace };
+  const rule = {
+    apiGroups: [""],
+    apiVersions: ["v1"],
+    operations: ["UPDATE"],
+    resources: ["secrets"],
+  };
+  const matchConstraints = {
+    namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": box.namespace } },
+    resourceRules: [{ ...rule, resourceNames: [path.split("/").at(-1)] }],
+  };
+  const validations = [{ expression: "false", message: "frozen" }];
+  await box.api("POST", `${policies}ies`, { metadata, spec: { matchConstraints, validations } });
+  const spec = { policyName: box.namespace, validationActions: ["Deny"] };
+  await box.api("POST", `${policies}ybindings`, { metadata, spec });
+  const write = (): Promise<Json> => box.api("PATCH", `${path}?dryRun=All`, { data: { a: "" } });
+  await eventually(() => assert.rejects(write()));
+  return {
+    async lift(): Promise<void> {
+      await box.api("DELETE", `${policies}ybindings/${box.namespace}`);
+      await box.api("DELETE", `${policies}ies/${box.namespace}`);
+      await eventually(write);
+    },
+  };
+}
 
 helmTest("the stock chart settles without starting Helm, and is repaired", async (box) => {
   await box.helm(["create", "chart"]);
@@ -60,12 +119,22 @@ helmTest("the stock chart settles without starting Helm, and is repaired", async
   await assertSettled(box);
 });
 
-helmTest("hand edits are repaired whichever Helm installed the release", async (box) => {
+helmTest("Helm can upgrade what was repaired, whichever Helm installed it", async (box) => {
   const group = `${unique()}.example.com`;
   const widget = `apiVersion: ${group}/v1
 kind: Widget
 metadata: {name: "{{ .Release.Name }}"}
-spec: {size: small}
+spec: {size: {{ .Values.size | default "small" }}}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: "{{ .Release.Name }}"}
+stringData: {size: {{ .Values.size | default "small" }}, same: same}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: "{{ .Release.Name }}-gone"}
+data: {{ if .Values.size }}{size: {{ .Values.size }}}{{ else }}{size: small, old: x}{{ end }}
 `;
   await writeChart(box, "chart", {
     "crds/widget.yaml": widgetCrd(group),
@@ -85,6 +154,8 @@ spec: {size: small}
   for (const name of names) {
     await box.api("PATCH", `${widgets}/${name}`, { spec: { size: "huge" } });
     await box.api("PATCH", core(box, "configmaps", name), { data: { colour: "pink", own: "1" } });
+    await box.api("PATCH", core(box, "secrets", name), { data: { size: btoa("huge") } });
+    await box.api("DELETE", core(box, "configmaps", `${name}-gone`));
   }
   await box.ok(["reconcile"]);
   for (const name of names) {
@@ -92,6 +163,15 @@ spec: {size: small}
     assert.deepEqual(await settings(box, name), { colour: "grey", own: "1", version: "1.0.0" });
   }
   await assertSettled(box);
+
+  for (const name of names) {
+    await box.helm(["upgrade", name, "./chart", "--set=size=large,colour=red"]);
+    assert.equal((await box.api("GET", `${widgets}/${name}`)).spec.size, "large");
+    assert.equal((await settings(box, name)).colour, "red");
+    assert.deepEqual(await settings(box, `${name}-gone`), { size: "large" });
+    const { data } = await box.api("GET", core(box, "secrets", name));
+    assert.deepEqual(data, { size: btoa("large"), same: btoa("same") });
+  }
 });
 
 Deno.test("an object that Helm 3 installs and a dry run rejects gets a warning", async () => {
@@ -101,6 +181,9 @@ Deno.test("an object that Helm 3 installs and a dry run rejects gets a warning",
   await declare(box);
   await box.ok(["reconcile"]);
   assert.match(await assertSettled(box), /drift is unknown.*ConfigMap \S+\/app.*colours/);
+  await box.api("DELETE", core(box, "configmaps", "app"));
+  await box.ok(["reconcile"]);
+  assert.equal((await settings(box)).colour, "grey");
 });
 
 helmTest("a changed file, a changed variable and dropped values each upgrade once", async (box) => {

@@ -4,10 +4,12 @@ import {
   fakeCloud,
   freePort,
   type Json,
+  needs,
   type Sandbox,
   sandbox,
   unique,
 } from "../support/mod.ts";
+import { mutatingWebhook } from "../kube/support.ts";
 import {
   assertSettled,
   core,
@@ -217,20 +219,22 @@ helmTest("a dry run shows the objects of a cluster that does not exist yet", asy
   assert.deepEqual(await box.apiRequests(), []);
 });
 
-Deno.test("a repair that does not hold is reported", async () => {
+needs("openssl").test("a repair that does not hold is reported", async () => {
   await using box = await sandbox();
   await writeChart(box, "chart");
   await declare(box);
   await box.ok(["reconcile"]);
-  await box.api("PATCH", core(box, "configmaps", "app"), { data: { colour: "pink" } });
-  // These writes are lost, as when a controller puts its own value back at once.
-  await box.program("helm", `[ "$1" = rollback ] || exec "$HYVE_TOOLS/bin/helm" "$@"`);
-  await box.program(
-    "kubectl",
-    `[ "$1" = patch ] || exec "$HYVE_TOOLS/bin/kubectl" "$@"; echo '{"metadata": {}}'`,
-  );
+  const path = core(box, "configmaps", "app");
+  const metadata = { labels: { hook: box.namespace } };
+  await box.api("PATCH", path, { metadata, data: { colour: "pink" } });
+  let isCalled = false;
+  await using _webhook = await mutatingWebhook(box, ["UPDATE"], (dryRun) => {
+    isCalled = true;
+    return dryRun ? [] : [{ op: "replace", path: "/data/colour", value: "pink" }];
+  });
+  await eventually(() => box.api("PATCH", `${path}?dryRun=All`, {}).then(() => isCalled));
   assert.match(
-    (await box.hyve(["reconcile"])).stderr,
+    (await box.fails(["reconcile"])).stderr,
     /did not hold.*ConfigMap \S+\/app data\.colour/,
   );
 });

@@ -52,7 +52,7 @@ export function repair(applied: Applied): Contender {
 export function repairRelease(applied: Applied): Contender {
   const object = `services/${applied.workload.releases[2]}-chart`;
   const label = ["metadata", "labels", "app.kubernetes.io/name"];
-  return repairing(applied, "hyve, one repair by Helm", object, label, "chart");
+  return repairing(applied, "hyve, one repair of a release", object, label, "chart");
 }
 
 function repairing(

@@ -58,7 +58,11 @@ export const SCENARIOS: Record<string, Scenario> = {
   async repair(stage) {
     const applied = await stage.applied();
     const over = warm(applied);
-    return [{ of: repair(applied), over, most: 1.5 }, { of: repairRelease(applied), over }];
+    return [{ of: repair(applied), over, most: 1.5 }, {
+      of: repairRelease(applied),
+      over,
+      most: 1.4,
+    }];
   },
 
   async apply(stage) {

@@ -7,7 +7,8 @@ import { type Environment, environment, execHelm, timeoutFlag } from "./command.
 import { compare } from "./compare.ts";
 import { keepIgnoredFields } from "./ignore.ts";
 import { hookSecrets, objectsOf } from "./objects.ts";
-import { handOver, patch } from "./patch.ts";
+import { handOver } from "./ownership.ts";
+import { differs, repair } from "./repair.ts";
 import type { Findings } from "./findings.ts";
 import { withPostRenderer } from "./post_renderer.ts";
 import { type History, isPending, markedFailed, readHistory, type Revision } from "./release.ts";
@@ -21,8 +22,6 @@ const NOT_ANSWERING =
 export interface Work extends Findings {
   desired: DesiredRelease;
   history: History;
-  /** Chart and values are as declared, and only live objects have drifted. */
-  repair: boolean;
   /** The chart's `crds/` have been seen to. */
   skipCrds: boolean;
 }
@@ -32,7 +31,7 @@ export async function applyRelease(
   ctx: Reader,
   writer: Writer,
 ): Promise<{ deployed: Revision; keptLiveValues: boolean }> {
-  const { desired, history: { latest } } = work;
+  const { desired, history: { latest, base } } = work;
   if (latest && isPending(latest)) {
     writer.warn(`recovering revision ${latest.version}, which was left ${latest.info.status}`);
     await writer.kube.apply([markedFailed(latest)]);
@@ -48,7 +47,7 @@ export async function applyRelease(
   // The server would refuse Helm as it refused the dry run.
   const refused = work.comparisons.filter(({ rejected }) => rejected).map(({ uid }) => uid);
   const stuck = drifted.filter(({ uid, rejected }) => rejected && refused.includes(uid));
-  for (const { toApply } of stuck) await patch(toApply, writer);
+  if (base) await repair(stuck.map(({ object }) => object), desired, base, writer);
 
   const keptLiveValues = work.comparisons.some(hasIgnoredValues);
   await runHelm(work, keptLiveValues, ctx, writer);
@@ -63,13 +62,13 @@ export async function applyRelease(
   // Unless it applies on the server, Helm patches a custom resource without looking at the live one.
   if (drifted.length > 0) {
     const after = await compare(objectsOf(deployed.manifest, ctx), desired.namespace, writer.kube);
-    for (const { toApply } of after.filter(wasEdited)) await patch(toApply, writer);
+    await repair(after.filter(wasEdited).map(({ object }) => object), desired, deployed, writer);
   }
   return { deployed, keptLiveValues };
 }
 
-function wasEdited({ uid, change, rejected }: Comparison): boolean {
-  return uid !== undefined && Boolean(change || rejected);
+function wasEdited(comparison: Comparison): boolean {
+  return comparison.uid !== undefined && differs(comparison);
 }
 
 function hasIgnoredValues({ object, toApply }: Comparison): boolean {
@@ -82,7 +81,7 @@ async function runHelm(work: Work, edits: boolean, ctx: Reader, writer: Writer):
   const env = environment(ctx.cacheDirectory);
   const version = await execHelm(["version", "--short"], env, writer);
   const major = Number(outputOf(version, "Helm does not start").match(/v(\d+)/)?.[1]);
-  const command = await chooseCommand(work, edits, major);
+  const command = await chooseCommand(work, major);
   if (!work.history.latest && await lacksNamespace(desired, writer)) {
     command.push("--create-namespace");
   }
@@ -95,7 +94,7 @@ async function runHelm(work: Work, edits: boolean, ctx: Reader, writer: Writer):
       desired.values.stdin,
     );
   const edit = (manifest: string): string =>
-    keepIgnoredFields(manifest, work.comparisons, work.repair, desired.namespace, ctx);
+    keepIgnoredFields(manifest, work.comparisons, desired.namespace, ctx);
 
   for (let pause = RETRY_MS;; pause *= 2) {
     writer.progress(`helm ${command[0]}`);
@@ -112,8 +111,8 @@ async function runHelm(work: Work, edits: boolean, ctx: Reader, writer: Writer):
   }
 }
 
-async function chooseCommand(work: Work, edits: boolean, major: number): Promise<string[]> {
-  const { desired, history: { latest, installed }, repair } = work;
+async function chooseCommand(work: Work, major: number): Promise<string[]> {
+  const { desired, history: { latest, installed } } = work;
   // An upgrade would skip the install hooks, so a first install that failed is made again.
   // But only an upgrade deletes what that install made and the chart no longer has.
   const install = !installed && dropped(work.stored, work.comparisons).length === 0;
@@ -121,18 +120,11 @@ async function chooseCommand(work: Work, edits: boolean, major: number): Promise
   const onServer = install || latest?.apply_method === "ssa";
   const method = onServer ? ["--server-side=true", "--force-conflicts"] : ["--server-side=false"];
   const force = major < 4 ? [] : method;
-
-  // Going back to the same revision renders nothing, so generated passwords stay as they are.
-  if (repair && !edits) {
-    const from = `--namespace=${desired.namespace}`;
-    return ["rollback", desired.name, String(latest!.version), from, "--no-hooks", ...force];
-  }
   return [
     ...install ? ["install", "--replace"] : ["upgrade", "--reset-values"],
     ...await releaseArguments(desired),
     `--description=${DESCRIPTION}`,
     `--labels=${Object.entries(work.labels).map((label) => label.join("="))}`,
-    ...repair ? ["--no-hooks"] : [],
     ...work.skipCrds ? ["--skip-crds"] : [],
     ...force,
   ];

@@ -4,6 +4,14 @@ import type { Checked } from "./compare.ts";
 import { keyOf, refOf } from "./objects.ts";
 
 const INVALID = /(Invalid|Required|Unsupported) value/;
+const DENIED = /denied (the )?request/;
+
+/** What a repair is sure to fail on. Any other refusal may be for a field that it would remove. */
+export function repairRefusals(comparisons: readonly Checked[]): Refusal[] {
+  return comparisons.flatMap(({ object, rejected: reason = "", code }) =>
+    code || DENIED.test(reason) ? [{ object, reason, code }] : []
+  );
+}
 
 /** What Helm is sure to fail on. Any other refusal may go away as it works. */
 export function refusalsOf(comparisons: readonly Checked[], hookMayDelete: boolean): Refusal[] {

@@ -26,7 +26,8 @@ export async function compare(
     const { rejected, uid, toApply } = comparison;
     if (!rejected || !uid) return comparison;
     const innocent = MISFIT.test(rejected) || contains(await kube.get(refOf(toApply)), toApply);
-    return innocent ? { ...comparison, rejected: undefined, unknown: rejected } : comparison;
+    if (!innocent) return comparison;
+    return { ...comparison, rejected: undefined, code: undefined, unknown: rejected };
   }));
 }
 

@@ -4,30 +4,17 @@ import { isRecord } from "../common.ts";
 import { keyOf } from "./objects.ts";
 import { yamlSafeJson } from "./values.ts";
 
-/** By it, Helm 4 tells from which template a post-rendered object came. */
-const FILE_ANNOTATION = "postrenderer.helm.sh/postrender-filename";
-
-/**
- * Edits a rendered manifest so that ignored fields hold their live values. For a repair,
- * `comparisons` are of the stored objects, which then replace the new ones: what the chart
- * generates at random must not change.
- */
+/** Edits a rendered manifest so that ignored fields hold their live values. */
 export function keepIgnoredFields(
   manifest: string,
   comparisons: readonly Comparison[],
-  repair: boolean,
   namespace: string,
   ctx: Pick<Reader, "parseObjects" | "parseYaml">,
 ): string {
   const planned = new Map(comparisons.map((item) => [keyOf(item.object, namespace), item]));
   const edit = (rendered: KubeObject): unknown => {
     const found = planned.get(keyOf(rendered, namespace));
-    if (!found) return rendered;
-    if (!repair) return carryOver(found.object, found.toApply, rendered);
-    const { metadata } = found.toApply;
-    const file = rendered.metadata.annotations?.[FILE_ANNOTATION];
-    const annotations = { ...metadata.annotations, [FILE_ANNOTATION]: file };
-    return file ? { ...found.toApply, metadata: { ...metadata, annotations } } : found.toApply;
+    return found ? carryOver(found.object, found.toApply, rendered) : rendered;
   };
   return manifest.split(/^---[ \t]*\r?\n/m).flatMap((document) => {
     // A hook may have only a generateName, so it is told apart before it is read as an object.

@@ -1,8 +1,7 @@
 import type { KubeObject, ObjectRef, Reader } from "../../../src/plugin/mod.ts";
 import { isRecord } from "../common.ts";
+import { MANAGED_BY } from "./annotations.ts";
 import type { Release } from "./release.ts";
-
-export const MANAGED_BY = "app.kubernetes.io/managed-by";
 
 /** The objects of a manifest as Helm writes them. Reading them conceals their Secrets' values. */
 export function objectsOf(manifest: string | undefined, ctx: Reader): KubeObject[] {

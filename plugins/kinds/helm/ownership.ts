@@ -1,22 +1,11 @@
 // Helm writes to an object that exists only if its annotations name the release.
-import type { KubeObject, KubeReads, Refusal } from "../../../src/plugin/mod.ts";
-import { RELEASE_NAME, RELEASE_NAMESPACE } from "./annotations.ts";
+import type { KubeObject, KubeReads, Refusal, Writer } from "../../../src/plugin/mod.ts";
+import { MANAGER, markOf, RELEASE_NAME, RELEASE_NAMESPACE } from "./annotations.ts";
 import type { Revision } from "./release.ts";
 import { ATTEMPT_LABEL, CHART_LABEL } from "./release_state.ts";
 import type { Checked } from "./compare.ts";
 import { describe, keyOf, refOf } from "./objects.ts";
-import type { Tree } from "./set_syntax.ts";
 import type { Receipt, Target } from "./spec.ts";
-
-interface FieldOwner {
-  manager: string;
-  operation: "Apply" | "Update";
-  fieldsV1: Tree;
-}
-
-export function ownersOf({ metadata }: KubeObject): FieldOwner[] {
-  return (metadata.managedFields ?? []) as FieldOwner[];
-}
 
 /** Whether this is the very release that the receipt is for. `undefined` if it cannot tell. */
 export function isOwnRelease({ info, secret }: Revision, receipt: Receipt): boolean | undefined {
@@ -57,4 +46,21 @@ export async function reviewNewcomers(
     refusals.push({ object, reason });
   }
   return { adopted, refusals };
+}
+
+/** Gives a release an object that Hyve applied, fields and all, so that Helm can remove those. */
+export async function handOver(
+  object: KubeObject,
+  release: Target,
+  { kube }: Writer,
+): Promise<void> {
+  const live = await kube.get(refOf(object));
+  if (!live) return;
+  const managedFields = ownersOf(live)
+    .map((owner) => owner.manager === "hyve" ? { ...owner, manager: MANAGER } : owner);
+  await kube.patch(refOf(object), { metadata: { ...markOf(release), managedFields } }, MANAGER);
+}
+
+function ownersOf({ metadata }: KubeObject): { manager: string }[] {
+  return (metadata.managedFields ?? []) as { manager: string }[];
 }

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { KubeObject, Plan, Reader } from "../../../src/plugin/mod.ts";
 import { concealInSecrets, warnOfUnusedFields } from "../common.ts";
-import { changesOf, refusalsOf, upgradeChanges } from "./changes.ts";
+import { changesOf, refusalsOf, repairRefusals, upgradeChanges } from "./changes.ts";
 import { findChart } from "./chart.ts";
 import { type Checked, compare } from "./compare.ts";
 import { deployedCrds, SUBCHART_CRDS_LABEL } from "./crds.ts";
@@ -12,6 +12,7 @@ import { chartMetadata } from "./repository.ts";
 import { isOwnRelease, reviewNewcomers } from "./ownership.ts";
 import { type History, readHistory, type Revision } from "./release.ts";
 import { type DesiredRelease, render } from "./render.ts";
+import { differs, repair } from "./repair.ts";
 import type { HelmSpec, Receipt } from "./spec.ts";
 import {
   ATTEMPT_LABEL,
@@ -71,7 +72,7 @@ export async function plan(
     ? await checkDrift(desired, latest!, ctx)
     : await previewUpgrade(desired, history, release, ctx);
   const crds = crdsToApply(findings.crds, spec, history, ctx);
-  const needsHelm = release.state !== "current" || findings.changes.length > 0;
+  const needsHelm = release.state !== "current";
 
   const receipt: Receipt = {
     release: target.name,
@@ -88,18 +89,22 @@ export async function plan(
     objects: findings.comparisons.map(({ object }) => object),
     crds: findings.crds.map(({ object }) => object),
     refusals: findings.refusals,
+    writesOnlyChanges: !needsHelm,
     receipt: needsHelm ? { ...receipt, attempt } : receipt,
     async apply(writer): Promise<Receipt> {
       // Helm 4 would overwrite a live CRD with the chart's, even with an older one.
       const skipCrds = spec.upgradeCRDs === true || findings.crds.some(({ uid }) => uid);
       if (skipCrds && crds.length > 0) await writer.kube.apply(crds.map(({ object }) => object));
-      if (!needsHelm) return receipt;
+      if (!needsHelm) {
+        const drifted = findings.comparisons.filter(differs).map(({ object }) => object);
+        await repair(drifted, target, latest!, writer);
+        return receipt;
+      }
       const { applyRelease } = await import("./apply.ts");
       const labels = { ...findings.labels, [ATTEMPT_LABEL]: attempt.id };
-      const repair = release.state === "current";
-      const work = { ...findings, labels, desired, history, repair, skipCrds };
+      const work = { ...findings, labels, desired, history, skipCrds };
       const { deployed, keptLiveValues } = await applyRelease(work, ctx, writer);
-      const kept = keptLiveValues ? rules : repair ? receipt.kept : undefined;
+      const kept = keptLiveValues ? rules : undefined;
       return { ...receipt, installedAt: deployed.info.first_deployed, kept };
     },
   };
@@ -136,7 +141,7 @@ async function checkDrift(
     ctx,
   );
   const changes = changesOf(comparisons, ctx);
-  const refusals = refusalsOf(comparisons, false);
+  const refusals = repairRefusals(comparisons);
   return { comparisons, stored: comparisons, changes, refusals, adopted: [], crds, labels: {} };
 }
 
@@ -189,7 +194,7 @@ function crdsToApply(
   history: History,
   ctx: Reader,
 ): Checked[] {
-  const differing = crds.filter(({ change, rejected }) => change || rejected);
+  const differing = crds.filter(differs);
   if (spec.upgradeCRDs) return differing;
   const installing = differing.filter(({ uid }) => !uid && !history.installed);
   const left = differing.filter((crd) => !installing.includes(crd));

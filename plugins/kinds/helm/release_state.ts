@@ -1,7 +1,7 @@
 import { isPending, type Revision } from "./release.ts";
 import type { Receipt } from "./spec.ts";
 
-// Labels on the revisions that we make. A rollback restores them with the rest of the revision.
+// Labels on the revisions that we make.
 export const CHART_LABEL = "hyve.io/chart";
 export const ATTEMPT_LABEL = "hyve.io/attempt";
 
@@ -47,6 +47,7 @@ export function classify(
   }
   if (status !== "deployed") return { state: "broken", reason: `${revision} is ${status}` };
   if (expected.configChanged) return { state: "outdated", reason: `${revision} has other values` };
+  // A rollback is as good as the revision that it restored, whose labels it has.
   if (description !== DESCRIPTION && !description.startsWith("Rollback to ")) {
     return { state: "outdated", reason: `${revision} was not made by Hyve` };
   }
@@ -56,16 +57,12 @@ export function classify(
   return { state: "current", reason: `${revision} is as declared` };
 }
 
-/** Hyve's own rollback is always to the revision just before. */
-export function isByHand({ version, info: { status, description } }: Revision): boolean {
-  const ours = [DESCRIPTION, `Rollback to ${version - 1}`];
-  return status === "deployed" && !ours.includes(description ?? "");
+export function isByHand({ info: { status, description } }: Revision): boolean {
+  return status === "deployed" && description !== DESCRIPTION;
 }
 
-function isOurs({ version, info, secret }: Revision, attempt: Receipt["attempt"]): boolean {
-  if (!attempt?.revisions.includes(version)) return false;
-  // A rollback cannot be given labels.
-  return info.status === "pending-rollback" ||
+function isOurs({ version, secret }: Revision, attempt: Receipt["attempt"]): boolean {
+  return attempt?.revisions.includes(version) === true &&
     secret.metadata.labels?.[ATTEMPT_LABEL] === attempt.id;
 }
 

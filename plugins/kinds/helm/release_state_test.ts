@@ -6,7 +6,7 @@ import {
   classify,
   DESCRIPTION,
   type Expectation,
-  type Standing,
+  type ReleaseState,
 } from "./release_state.ts";
 
 const EXPECTED = { chartDigest: "abc", configChanged: false, attempt: undefined, recover: false };
@@ -23,24 +23,26 @@ function revision(status: string, description: string = DESCRIPTION): Revision {
 
 const attempt = (id: string, number: number) => ({ attempt: { id, revisions: [number] } });
 
-const SITUATIONS: Record<string, [Revision | undefined, Partial<Expectation>, Standing["state"]]> =
-  {
-    "no release": [undefined, {}, "absent"],
-    "uninstalled with its history kept": [revision("uninstalled"), {}, "absent"],
-    "deployed as declared": [revision("deployed"), {}, "current"],
-    "repaired by a rollback": [revision("deployed", "Rollback to 4"), {}, "current"],
-    "upgraded by hand": [revision("deployed", "Upgrade complete"), {}, "outdated"],
-    "of another chart": [revision("deployed"), { chartDigest: "def" }, "outdated"],
-    "with other values": [revision("deployed"), { configChanged: true }, "outdated"],
-    "failed": [revision("failed"), {}, "broken"],
-    "pending, with no attempt of ours": [revision("pending-install"), {}, "busy"],
-    "pending from our attempt": [revision("pending-upgrade"), attempt("mine", 5), "broken"],
-    "pending after our attempt": [revision("pending-upgrade"), attempt("mine", 4), "busy"],
-    "pending in our attempt's place": [revision("pending-upgrade"), attempt("other", 5), "busy"],
-    "pending from our repair": [revision("pending-rollback"), attempt("other", 5), "broken"],
-    "half uninstalled": [revision("uninstalling"), {}, "busy"],
-    "pending, with leave to recover": [revision("pending-upgrade"), { recover: true }, "broken"],
-  };
+const SITUATIONS: Record<
+  string,
+  [Revision | undefined, Partial<Expectation>, ReleaseState["state"]]
+> = {
+  "no release": [undefined, {}, "absent"],
+  "uninstalled with its history kept": [revision("uninstalled"), {}, "absent"],
+  "deployed as declared": [revision("deployed"), {}, "current"],
+  "rolled back to a revision as declared": [revision("deployed", "Rollback to 4"), {}, "current"],
+  "upgraded by hand": [revision("deployed", "Upgrade complete"), {}, "outdated"],
+  "of another chart": [revision("deployed"), { chartDigest: "def" }, "outdated"],
+  "with other values": [revision("deployed"), { configChanged: true }, "outdated"],
+  "failed": [revision("failed"), {}, "broken"],
+  "pending, with no attempt of ours": [revision("pending-install"), {}, "busy"],
+  "pending from our attempt": [revision("pending-upgrade"), attempt("mine", 5), "broken"],
+  "pending after our attempt": [revision("pending-upgrade"), attempt("mine", 4), "busy"],
+  "pending in our attempt's place": [revision("pending-upgrade"), attempt("other", 5), "busy"],
+  "pending from a rollback": [revision("pending-rollback"), attempt("other", 5), "busy"],
+  "half uninstalled": [revision("uninstalling"), {}, "busy"],
+  "pending, with leave to recover": [revision("pending-upgrade"), { recover: true }, "broken"],
+};
 
 Deno.test("a release is classified by its latest revision", () => {
   for (const [name, [latest, expected, state]] of Object.entries(SITUATIONS)) {

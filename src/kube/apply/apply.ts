@@ -10,7 +10,7 @@ import { bodyOf, type Intent, intentOf } from "./intent.ts";
 import { placed } from "../read/locate.ts";
 import { stages } from "./order.ts";
 import { serverSideApply } from "./patch.ts";
-import { objectPath, type Resource } from "../client/paths.ts";
+import { collectionPath, objectPath, type Resource } from "../client/paths.ts";
 import { failure } from "./refusal.ts";
 import { backoffWithin, poll, retry } from "../../system/retry.ts";
 import type { Session } from "../read/session.ts";
@@ -50,7 +50,7 @@ async function applyOne(
 ): Promise<KubeObject> {
   const resource = await served(session, declared, Math.min(options.timeoutMs, LATE_KIND_MS));
   const object = placed(declared, resource.namespaced, session.defaultNamespace);
-  const intent = intentOf(object, options);
+  const intent = intentOf(object, { ...options, foreign: options.onBehalf !== undefined });
   const mayExist = await session.live.version(resource, object.metadata) !== undefined;
   return await retry(session.client.signal, async (attempt) => {
     let live = mayExist || attempt > 1
@@ -60,7 +60,7 @@ async function applyOne(
       await waitUntilGone(session, resource, live, options.timeoutMs);
       live = await session.live.get(resource, object.metadata);
     }
-    const reply = await write(session, resource, intent, live, options.timeoutMs);
+    const reply = await write(session, resource, intent, live, options);
     session.live.wrote(resource, reply);
     return reply;
   }, (error, attempt) => hasCode(error, 409) ? backoffWithin(CONFLICT_MS, attempt) : undefined);
@@ -72,21 +72,27 @@ async function write(
   resource: Resource,
   intent: Intent,
   live: KubeObject | undefined,
-  timeoutMs: number,
+  { timeoutMs, onBehalf }: ApplyOptions,
 ): Promise<KubeObject> {
+  const manager = onBehalf?.manager ?? FIELD_MANAGER;
   let body = bodyOf(intent, live);
+  if (!live && onBehalf?.plainCreate) {
+    const path = collectionPath(resource, body.metadata.namespace);
+    const options = { query: { fieldManager: manager }, body, retryTimeoutMs: timeoutMs };
+    return session.live.seen(await session.client.request("POST", path, options));
+  }
   let resourceVersion = live?.metadata.resourceVersion;
-  const takeover = live && planTakeover(live, body, intent);
+  const takeover = live && planTakeover(live, body, intent, manager);
   if (takeover) {
     const reply = await session.client.request("PATCH", objectPath(resource, body.metadata), {
-      query: { fieldManager: FIELD_MANAGER },
+      query: { fieldManager: manager },
       body: { metadata: { resourceVersion, managedFields: takeover.managedFields } },
       retryTimeoutMs: timeoutMs,
     });
     resourceVersion = reply.metadata.resourceVersion;
   }
   if (intent.held.length > 0) body = { ...body, metadata: { ...body.metadata, resourceVersion } };
-  return await serverSideApply(session, resource, body, { retryTimeoutMs: timeoutMs });
+  return await serverSideApply(session, resource, body, { manager, retryTimeoutMs: timeoutMs });
 }
 
 async function waitUntilServed(

@@ -14,11 +14,14 @@ export async function serverSideApply(
   { client, live }: Session,
   resource: Resource,
   body: KubeObject,
-  { dryRun, ...retry }: RetryOptions & { dryRun?: "All" },
+  { dryRun, manager = FIELD_MANAGER, ...retry }: RetryOptions & {
+    dryRun?: "All";
+    manager?: string;
+  },
 ): Promise<KubeObject> {
   const path = objectPath(resource, body.metadata);
   const reply = await client.request("PATCH", path, {
-    query: { fieldManager: FIELD_MANAGER, force: true, fieldValidation: "Strict", dryRun },
+    query: { fieldManager: manager, force: true, fieldValidation: "Strict", dryRun },
     contentType: APPLY_PATCH,
     body,
     ...retry,

@@ -30,11 +30,12 @@ export interface Takeover {
 export function planTakeover(
   live: KubeObject,
   body: KubeObject,
-  { keepsOtherKeys }: Pick<Intent, "keepsOtherKeys">,
+  { keepsOtherKeys, foreign }: Pick<Intent, "keepsOtherKeys" | "foreign">,
+  manager: string = FIELD_MANAGER,
 ): Takeover | undefined {
   const entries = managedFields(live);
-  const ours = entries.find((entry) => entry.manager === FIELD_MANAGER && isApply(entry));
-  const inherited = ours ? [ours] : keepsOtherKeys ? [] : entries.filter(isPredecessor);
+  const ours = entries.find((entry) => entry.manager === manager && isApply(entry));
+  const inherited = ours ? [ours] : keepsOtherKeys || foreign ? [] : entries.filter(isPredecessor);
   const others = entries.filter((entry) => !inherited.includes(entry))
     .map((entry) => ({ entry, members: membersOf(entry.fieldsV1) }));
   const held = inherited.flatMap(({ fieldsV1 }) => membersOf(fieldsV1));
@@ -59,7 +60,7 @@ export function planTakeover(
   return {
     managedFields: [
       {
-        manager: FIELD_MANAGER,
+        manager,
         operation: "Apply",
         apiVersion: inherited[0]?.apiVersion ?? live.apiVersion,
         fieldsType: "FieldsV1",

@@ -141,7 +141,8 @@ function isOutdated(plan: EntryPlan, applied: readonly KnownPlan[], dryRun: bool
   if (applied.length === 0) return false;
   if (plan.refusals.length > 0) return true;
   if (!dryRun) {
-    return applied.some((it) => it.managed) || plan.reads.isAffectedBy(writtenBy(applied));
+    return applied.some(({ managed }) => managed && !managed.writesOnlyChanges) ||
+      plan.reads.isAffectedBy(writtenBy(applied));
   }
   // Nothing has changed, but more is now known to be on its way.
   return plan.changes.length > 0 &&

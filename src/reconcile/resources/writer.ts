@@ -11,10 +11,10 @@ export function writerFor(call: KindCall, context: ResourceContext, writer: GetW
   const { entry, host, timeoutMs } = call;
   const kube: Writer["kube"] = {
     ...kubeReads(entry, context),
-    async apply(objects, namespace = host.defaultNamespace): Promise<void> {
+    async apply(objects, namespace = host.defaultNamespace, onBehalf): Promise<void> {
       concealSecrets(objects, host.reporter);
       const located = await (await context.reader()).locate(objects, namespace, []);
-      await (await writer()).apply(located, { ignore: entry.ignore, timeoutMs });
+      await (await writer()).apply(located, { ignore: entry.ignore, timeoutMs, onBehalf });
     },
     patch: async (ref, patch, manager) =>
       await (await writer()).patch(ref, patch, { manager, timeoutMs }),
