@@ -28,7 +28,7 @@ export default {
       keys,
     });
     const secrets = (spec: SecretSpec): string[] => spec.keys.map((item) => mapping(item).env);
-    objectKind<SecretSpec>({ key: "secret", schema, secrets, render });
+    objectKind<SecretSpec>({ key: "secret", schema, secrets, render, keepsOtherFields: true });
   },
 } satisfies Plugin;
 

@@ -90,6 +90,17 @@ export class Document {
     return result.data;
   }
 
+  /** The part at `path`, or `undefined` if it is not valid. No problem is recorded. */
+  ifValid<T>(schema: z.ZodType<T>, path: Path): T | undefined {
+    const node = this.node(path);
+    let isValid = true;
+    const findings = { source: this.#source, error: () => isValid = false, warning: () => {} };
+    const result = schema.safeParse(node && conform(node, schema, path, findings), {
+      jitless: true,
+    });
+    return isValid ? result.data : undefined;
+  }
+
   /** The part at `path` as it goes into `schema`: unchecked, with no default or transform. */
   input(schema: z.ZodType, path: Path = []): unknown {
     const node = this.node(path);

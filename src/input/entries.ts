@@ -77,7 +77,7 @@ function readDeleted(
 /** A plugin's schema may throw. */
 function parseIfValid<T>(document: Document, path: Path, schema: z.ZodType<T>): T | undefined {
   try {
-    return schema.parse(document.input(schema, path), { jitless: true });
+    return document.ifValid(schema, path);
   } catch {
     return undefined;
   }

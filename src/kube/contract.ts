@@ -81,8 +81,8 @@ export interface KubeReader {
 
 export interface FieldOptions {
   ignore: readonly IgnoreRule[];
-  /** Whether Hyve already tracks the object. A Secret that it adopts keeps its other keys. */
-  isTracked?(ref: ObjectRef): boolean;
+  /** Whether the object keeps the fields that `kubectl apply` wrote and Hyve does not declare. */
+  keepsOtherFields?(ref: ObjectRef): boolean;
 }
 
 export interface CompareOptions extends FieldOptions {

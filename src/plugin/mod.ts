@@ -84,6 +84,8 @@ interface Kind<Spec> {
 /** A kind that is a list of Kubernetes objects. The host compares, applies, tracks and prunes. */
 export interface ObjectKind<Spec> extends Kind<Spec> {
   render(spec: Spec, ctx: Reader): Rendered | Promise<Rendered>;
+  /** An object that it adopts keeps what `kubectl apply` wrote and `render` does not declare. */
+  keepsOtherFields?: boolean;
 }
 
 /** `config` is hashed to tell a changed configuration. The hash is committed: leave secrets out. */

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { HyveError } from "../model/errors.ts";
-import { systemReason } from "../system/files.ts";
+import { ifExists, systemReason } from "../system/files.ts";
 import { tryLockFile } from "../system/lock.ts";
 import type { StateLock } from "./handle.ts";
 
@@ -8,14 +8,22 @@ import type { StateLock } from "./handle.ts";
  * Locks one cluster with a file beside its state. There, it keeps out every run on this checkout,
  * whatever that run's user, home or container.
  */
-export async function lockCluster(directory: string, name: string): Promise<StateLock> {
+export async function lockCluster(
+  directory: string,
+  name: string,
+  attempt = 1,
+): Promise<StateLock> {
   const path = join(directory, `.${name}.lock`);
   const holder = `process ${Deno.pid} on ${Deno.hostname()}, since ${new Date().toISOString()}`;
+  const made = await Deno.mkdir(directory).then(() => true, () => false);
   let held: Disposable | undefined;
   try {
-    await Deno.mkdir(directory, { recursive: true });
     held = await tryLockFile(path, holder);
   } catch (error) {
+    // Another run has just removed the empty directory that it had made.
+    if (!await ifExists(Deno.lstat(directory)) && attempt < 3) {
+      return await lockCluster(directory, name, attempt + 1);
+    }
     // A run with nothing to do works in a checkout that it cannot write to.
     const unwritable = new HyveError(
       `Cannot write ${join(directory, `${name}.state.yaml`)}: ${systemReason(error)}`,
@@ -23,7 +31,14 @@ export async function lockCluster(directory: string, name: string): Promise<Stat
     );
     return { unwritable, [Symbol.asyncDispose]: () => Promise.resolve() };
   }
-  if (held) return { [Symbol.asyncDispose]: () => Promise.resolve(held[Symbol.dispose]()) };
+  if (held) {
+    return {
+      async [Symbol.asyncDispose](): Promise<void> {
+        held[Symbol.dispose]();
+        if (made) await Deno.remove(directory).catch(() => {}); // It stays unless it is empty.
+      },
+    };
+  }
   const other = await Deno.readTextFile(path).catch(() => "");
   throw new HyveError(
     `Another run holds the lock on cluster "${name}": ${other || "a process that gave no name"}`,

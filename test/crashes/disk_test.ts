@@ -19,12 +19,15 @@ for (const [obstacle, script] of Object.entries(OBSTACLES)) {
     await cloud.cluster("dev", { params: { ballast: "x".repeat(4096) } });
     await box.write({ "cluster-state/dev.state.yaml": "lastStatus: NOT_FOUND\n" });
     const assertRefused = async () => {
-      const files = await box.snapshot("cluster-state/");
+      const stored = () => box.read("cluster-state/dev.state.yaml");
+      const before = await stored();
       const { code, stderr } = await box
         .start("sh", ["-c", script, "sh", fromRunner("HYVE_BIN"), "reconcile"]).result;
       assert.match(stderr, /Cannot write .*dev\.state\.yaml: (file too large|permission denied)/);
       assert.deepEqual([code, await cloud.calls()], [1, ["status dev"]]);
-      assert.deepEqual(await box.snapshot("cluster-state/"), files);
+      assert.equal(await stored(), before);
+      const files = Object.keys(await box.snapshot("cluster-state/"));
+      assert.deepEqual(files.filter((name) => name !== ".dev.lock"), ["dev.state.yaml"]);
     };
     // The module's own record of its environment would be over the limit.
     await box.write({

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { configMap, eventually, fakeCloud, sandbox } from "../support/mod.ts";
 
-Deno.test("one run holds a repository, whatever its home, and no longer than it lives", async () => {
+Deno.test("one run holds a cluster, whatever its home, and no longer than it lives", async () => {
   await using box = await sandbox();
   const cloud = await fakeCloud(box);
   await cloud.cluster("dev");
@@ -14,12 +14,12 @@ Deno.test("one run holds a repository, whatever its home, and no longer than it 
   const holder = new RegExp(`holds the lock .*process ${first.pid}\\b`);
   assert.match((await box.fails(["reconcile"])).stderr, holder);
   const elsewhere = await box.fails(["reconcile", "--home", join(box.root, "other")]);
-  assert.match(elsewhere.stderr, Deno.build.os === "linux" ? holder : /holds the lock/);
+  assert.match(elsewhere.stderr, holder);
   assert.deepEqual(await box.snapshot(), files);
-  assert.deepEqual(Object.keys(files).filter((path) => /lock/.test(path)), []);
 
   await first.kill("SIGKILL");
   await box.ok(["reconcile"]);
+  assert.deepEqual(Object.keys(await box.snapshot()).filter((path) => /lock/.test(path)), []);
   assert.deepEqual((await cloud.calls()).filter((call) => call === "create dev"), ["create dev"]);
 });
 

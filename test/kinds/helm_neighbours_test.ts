@@ -80,7 +80,7 @@ Deno.test("an orphaned release that someone installed anew is left alone and for
   await reconcile(box, RELEASE);
   await box.helm(["uninstall", "app"]);
   await box.helm(["install", "app", "./chart"]);
-  assert.match((await reconcile(box)).output, /Release \S+\/app is left alone/);
+  assert.match((await reconcile(box)).output, /helm "\S+\/app" is left alone/);
   assert.deepEqual(await revisions(box), ["deployed"]);
   assert.equal((await box.state("dev")).appliedResources?.app, undefined);
 });

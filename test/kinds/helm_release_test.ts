@@ -47,7 +47,8 @@ helmTest("a failed install is made again with its hooks, which are not tracked",
   const { uid } = (await hook(box)).metadata;
   const { objects, receipt } = (await box.state("dev")).appliedResources.app;
   assert.deepEqual(objects.map(({ kind }: Json) => kind), ["ConfigMap"]);
-  assert.deepEqual(receipt, { release: "app", namespace: box.namespace });
+  const { installedAt } = receipt;
+  assert.deepEqual(receipt, { release: "app", namespace: box.namespace, installedAt });
   await assertSettled(box);
   assert.equal((await hook(box)).metadata.uid, uid);
 });

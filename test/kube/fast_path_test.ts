@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { connect } from "../../src/kube/connect.ts";
+import { connectWritable } from "../../src/kube/connect.ts";
 import type { KubeObject } from "../../src/plugin/mod.ts";
 import { type ApiRequest, eventually, needs, type Sandbox, sandbox } from "../support/mod.ts";
 import {
@@ -22,11 +22,13 @@ const names = (count: number, prefix = "app"): string[] =>
   Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
 const settings = (name: string) => core("ConfigMap", name, { data: { a: "1" } });
 
-/** The requests for objects, and not for discovery, that one reconcile makes. */
+/** The requests for objects, and not for discovery or identity, that one reconcile makes. */
 async function requestsOf(box: Sandbox, ...flags: string[]): Promise<ApiRequest[]> {
   const { length } = await box.apiRequests();
   await box.ok(["reconcile", ...flags]);
-  return (await box.apiRequests()).slice(length).filter(({ resource }) => resource);
+  return (await box.apiRequests()).slice(length).filter(({ resource, name }) =>
+    resource && name !== "kube-system"
+  );
 }
 
 async function createAndVerify(box: Sandbox): Promise<void> {
@@ -148,15 +150,17 @@ Deno.test("the fast path and the full check agree, whatever happens in between",
   await using box = await sandbox();
   const { kubeconfig } = await box.credentials();
   const text = await box.read(kubeconfig);
-  const open = (memory?: { file: string; trusted: boolean }) =>
-    connect({
+  const open = async (cache?: { file: string; trusted: boolean }) => {
+    const { connection, writer } = await connectWritable({
       kubeconfig: { text, namespace: box.namespace },
       variables: JSON.parse(JSON.stringify(box.env)),
       timeoutMs: 60_000,
-      cache: memory,
+      cache,
       signal: new AbortController().signal,
       reporter: { emit(): void {}, conceal(): void {} },
     });
+    return { ...connection, writer };
+  };
   await using fast = await open({ file: join(box.root, "memory.json"), trusted: true });
   await using full = await open();
 

@@ -13,7 +13,7 @@ import {
 
 async function plannedPaths(box: Sandbox): Promise<string[]> {
   return (await planned(box))
-    .flatMap(({ kind, fields }) => fields.map(({ path }: Json) => `${kind} ${path}`));
+    .flatMap(({ kind, fields = [] }) => fields.map(({ path }: Json) => `${kind} ${path}`));
 }
 
 async function keys(box: Sandbox, kind: string, name: string): Promise<string[]> {

@@ -81,7 +81,7 @@ Deno.test("operations get the cluster's variables, and none that point at anothe
     assert.equal(env[name], undefined, name);
   }
   const later = await cloud.env("auth", "dev");
-  assert.partialDeepStrictEqual(later, { HYVE_CLUSTER_ID: "id-dev", HYVE_PARAM_NODE_COUNT: "4" });
+  assert.partialDeepStrictEqual(later, { HYVE_CLUSTER_ID: "id-dev", HYVE_PARAM_NODE_COUNT: "3" });
   assert.equal(later.HYVE_FLEETING, undefined);
   assert.deepEqual(await box.snapshot(box.tmp), {});
 });

@@ -155,7 +155,7 @@ Deno.test("a CRD whose objects are declared stays, and so does a Namespace aroun
   const { stdout } = await reconcile(box, [entry("widget")]);
   assert.match(stdout, /CustomResourceDefinition \S+ is kept: .*Widget/);
   assert.match(stdout, /precious is left alone, and no longer tracked: .*hyve\.io\/prune/);
-  assert.match(stdout, /Namespace \S+ is left alone.*precious, which stays/);
+  assert.match(stdout, /Namespace \S+ is left alone.*still holds ConfigMap \S+precious/);
   assert.deepEqual(await configMaps(box, ops), ["precious"]);
   assert.deepEqual(await tracked(box), { widget: [`widgets.${group}`, "w"] });
   await assertSettled(box);
@@ -222,7 +222,7 @@ Deno.test("a release is neither upgraded nor removed if that would delete anothe
     await box.cluster("dev", { resources: [first, entry("b")] });
     assert.match(
       (await box.fails(["reconcile"])).stderr,
-      /would delete ConfigMap \S+\/b, which resource "b" declares/,
+      /would delete ConfigMap \S+\/b, but resource "b" declares it/,
     );
   }
   assert.match((await reconcile(box, [entry("b")])).stderr, /warning: Resource release: orphaned/);

@@ -16,7 +16,7 @@ Deno.test("an edit is applied, its own writes cause no run, and an orphan goes a
     "old.yaml": configMap("old"),
   });
   await box.cluster("dev", {
-    resources: [web, old, { name: "gone", source: "./x.yaml", delete: true }],
+    resources: [web, old, { name: "gone", delete: true }],
   });
   const server = await serve(box);
   await server.nthRun(1);

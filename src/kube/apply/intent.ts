@@ -28,17 +28,17 @@ export interface Intent {
   held: Steps[];
   /** Another tool writes it. */
   foreign: boolean;
-  /** A Secret that Hyve does not track yet. Its other keys may be all that is left of a password. */
-  keepsOtherKeys: boolean;
+  /** Hyve does not take over what `kubectl apply` wrote. */
+  keepsOtherFields: boolean;
 }
 
 export function intentOf(
   declared: KubeObject,
-  { ignore, isTracked, foreign = false }: FieldOptions & { foreign?: boolean },
+  { ignore, keepsOtherFields: keeps, foreign = false }: FieldOptions & { foreign?: boolean },
 ): Intent {
   const object = withoutServerMetadata(withoutStringData(declared));
-  const keepsOtherKeys = isSecret(object) && isTracked?.(refOf(object)) === false;
-  return { object, held: heldPaths(object, ignore), foreign, keepsOtherKeys };
+  const keepsOtherFields = keeps?.(refOf(object)) ?? false;
+  return { object, held: heldPaths(object, ignore), foreign, keepsOtherFields };
 }
 
 /** The object with the live values of its held fields. */

@@ -23,19 +23,23 @@ export interface Takeover {
 
 /**
  * Hyve takes, in order to apply `body`:
- * - at first contact, all that `kubectl apply` declared, unless it adopts a Secret;
+ * - at first contact, all that `kubectl apply` declared, unless the intent keeps that;
  * - a field that it stops declaring, from a kubectl command that wrote the same value;
  * - a Secret key that it stops declaring, and what clashes with a declared field, from anyone.
  */
 export function planTakeover(
   live: KubeObject,
   body: KubeObject,
-  { keepsOtherKeys, foreign }: Pick<Intent, "keepsOtherKeys" | "foreign">,
+  { keepsOtherFields, foreign }: Pick<Intent, "keepsOtherFields" | "foreign">,
   manager: string = FIELD_MANAGER,
 ): Takeover | undefined {
   const entries = managedFields(live);
   const ours = entries.find((entry) => entry.manager === manager && isApply(entry));
-  const inherited = ours ? [ours] : keepsOtherKeys || foreign ? [] : entries.filter(isPredecessor);
+  const inherited = ours
+    ? [ours]
+    : keepsOtherFields || foreign
+    ? []
+    : entries.filter(isPredecessor);
   const others = entries.filter((entry) => !inherited.includes(entry))
     .map((entry) => ({ entry, members: membersOf(entry.fieldsV1) }));
   const held = inherited.flatMap(({ fieldsV1 }) => membersOf(fieldsV1));

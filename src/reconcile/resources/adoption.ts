@@ -1,7 +1,9 @@
 // An entry takes over the objects that it declares, even if someone else made them. It says so.
+import type { ResourceEntry } from "../../model/cluster.ts";
 import { identity, refOf } from "../../model/objects.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Change, ObjectRef } from "../../plugin/mod.ts";
+import type { Registry } from "../../plugin/registry.ts";
 import type { KnownPlan } from "./entry_plan.ts";
 import { trackerOf } from "./inventory.ts";
 
@@ -15,6 +17,16 @@ export function adoptions({ objects, uids, managed }: KnownPlan, state: ClusterS
     // A managed kind may make its own objects anew without Hyve, so their UIDs prove nothing.
     return uid && !isTracked(ref, managed ? undefined : uid);
   });
+}
+
+/** The objects that keep their other fields, since a kind that asks for that adopts them. */
+export function keepsOtherFields(
+  { kind: key }: ResourceEntry,
+  state: ClusterState,
+  { kinds }: Registry,
+): (ref: ObjectRef) => boolean {
+  const [kind, isTracked] = [kinds.get(key), trackerOf(state)];
+  return (ref) => kind?.type === "object" && !!kind.definition.keepsOtherFields && !isTracked(ref);
 }
 
 /** The plan's changes, with one for each adopted object even if none of its fields changes. */

@@ -1,22 +1,15 @@
 import { sameHash } from "../../model/hash.ts";
 import { describeObject, identity, refOf } from "../../model/objects.ts";
-import type { AppliedResource, TrackedObject } from "../../model/state.ts";
+import type { AppliedResource, ClusterState, TrackedObject } from "../../model/state.ts";
 import { isFullerReceipt } from "../../plugin/calls.ts";
 import { callKind } from "../../plugin/context.ts";
 import type { Json, KubeObject, Plan } from "../../plugin/mod.ts";
 import type { LiveRef } from "../deletion/decide.ts";
 import type { StateHandle } from "../ports.ts";
+import { keepsOtherFields } from "./adoption.ts";
 import { compareOptions, type ResourceContext, timeoutOf } from "./context.ts";
 import type { KnownPlan } from "./entry_plan.ts";
-import {
-  asStored,
-  finished,
-  recordOf,
-  trackerOf,
-  withIntent,
-  withObjects,
-  withRecord,
-} from "./inventory.ts";
+import { asStored, finished, recordOf, withIntent, withObjects, withRecord } from "./inventory.ts";
 import { changeOf, planEntry } from "./plan.ts";
 import { confirmApplied } from "./read_back.ts";
 import { type GetWriter, writerFor } from "./writer.ts";
@@ -48,7 +41,7 @@ export async function applyEntry(
 
   const after = managed
     ? await applyManaged(plan, managed, deletions, context)
-    : await applyObjects(plan, recordOf(before, entry.name), trackerOf(before), context);
+    : await applyObjects(plan, before, context);
   confirmApplied(plan, after.changes, host.reporter);
 
   if (entry.wait && after.objects.length > 0) {
@@ -60,13 +53,17 @@ export async function applyEntry(
 /** Gives the plan as it stands after the write. */
 async function applyObjects(
   plan: KnownPlan,
-  record: AppliedResource | undefined,
-  isTracked: ReturnType<typeof trackerOf>,
+  before: ClusterState,
   { state, host, reader, writer }: WriteContext,
 ): Promise<KnownPlan> {
   const { entry } = plan;
-  const options = { ignore: entry.ignore, timeoutMs: timeoutOf(entry, host), isTracked };
-  const replies = await (await writer()).apply(objectsToWrite(plan, record), options);
+  const options = {
+    ignore: entry.ignore,
+    timeoutMs: timeoutOf(entry, host),
+    keepsOtherFields: keepsOtherFields(entry, before, host.registry),
+  };
+  const objects = objectsToWrite(plan, recordOf(before, entry.name));
+  const replies = await (await writer()).apply(objects, options);
   const uids = new Map(plan.uids);
   for (const reply of replies) uids.set(identity(refOf(reply)), String(reply.metadata.uid));
   await updateRecord(state, plan, (record) => withObjects(record, { ...plan, uids }));

@@ -8,9 +8,10 @@ import { callKind, concealSecrets, createReader } from "../../plugin/context.ts"
 import type { Change, Comparison, KubeObject, KubeReads } from "../../plugin/mod.ts";
 import type { Kind } from "../../plugin/registry.ts";
 import { checkResult } from "../../plugin/results.ts";
+import { keepsOtherFields } from "./adoption.ts";
 import { compareOptions, kubeReads, type PlanOptions, type ResourceContext } from "./context.ts";
 import type { EntryPlan, KnownPlan } from "./entry_plan.ts";
-import { recordOf, trackerOf } from "./inventory.ts";
+import { recordOf } from "./inventory.ts";
 import { ReadSet } from "./read_set.ts";
 import { renderEntry, type Rendering } from "./render.ts";
 
@@ -104,7 +105,7 @@ async function compareObjects(
   const comparisons = await kube.compare(located, {
     ...compareOptions(entry, host, options),
     foreign: false,
-    isTracked: trackerOf(state),
+    keepsOtherFields: keepsOtherFields(entry, state, host.registry),
   });
   return {
     hash,
