@@ -21,6 +21,11 @@ export function paintFor(stream: Stream): Paint {
   return painter(forced ? forced !== "0" : isTerminal(stream));
 }
 
+/** How long a line of results may be. A pipe or a file takes any. */
+export function widthOfOutput(): number {
+  return isTerminal("out") ? terminalSize().columns : Infinity;
+}
+
 /** Prints events as text. With `--json`, standard output is kept for the command's own result. */
 export function defaultListener(flags: { json?: boolean }): Listener {
   return textListener(flags.json ? "err" : "out");

@@ -118,7 +118,7 @@ export class Cycle {
     this.#failure = engine.executor.failure ?? this.#failure;
     // What is left over here is cleared before the next cycle, or by its time to live.
     if (isActive) await jobs.clear(this.#unfinishedCreateJob()).catch(() => {});
-    if (["in-sync", "changed"].includes(this.#statusWriter.result.outcome)) {
+    if (["in-sync", "changed", "drifted"].includes(this.#statusWriter.result.outcome)) {
       await own.edit((current) => withoutOverrides(current, overrides)).catch(unlessGone);
     }
   }

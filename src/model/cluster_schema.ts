@@ -59,18 +59,26 @@ const hooksSchema = z.object({
   preReconcile: hookSchema.describe("Before scale, when the params have changed."),
 });
 
+/** Valid pointers such as `/` and `/spec.replicas` name keys that no object has. */
+const fieldPointer = z.string().regex(/^\/[\w-]+(\/([^/~]|~[01])+)*$/, {
+  error: "must be a JSON pointer to a field, such as /spec/replicas, with ~1 for a / in a key",
+  abort: true,
+}).refine((path) => !/\/\*(\/|$)/.test(path), "has no wildcards: write a rule for each field");
+
 /** The keys that any entry may have. */
 export const entryFieldsSchema = z.object({
-  name: nameSchema.describe("Unique in the cluster. Also names a Helm release or a Secret."),
+  name: nameSchema.describe(
+    "Unique in the cluster. Also names a Secret, and by default a Helm release.",
+  ),
   delete: z.boolean().optional().describe("Remove what the entry made, and then the entry."),
   forget: z.boolean().optional().describe("Stop tracking what it made, and remove the entry."),
   pause: z.boolean().optional().describe("Check the entry, but write and remove nothing of it."),
   namespace: nameOrEmptySchema.optional().describe("For the objects that name none."),
   values: textMap.optional().describe("Replace ${NAME} in the manifest."),
   ignore: z.array(z.object({
-    kind: z.string().optional(),
-    name: z.string().optional(),
-    path: z.string().regex(/^\//, "must be a JSON pointer, such as /spec/replicas"),
+    kind: z.string().min(1).optional(),
+    name: z.string().min(1).optional(),
+    path: fieldPointer,
   })).optional().describe("Fields that others own."),
   wait: z.boolean().optional().describe("Wait until the objects are ready."),
   timeout: durationSchema.optional().describe("Such as 90s, 5m or 1h30m."),

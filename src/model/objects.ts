@@ -1,6 +1,7 @@
 import type { KubeObject, ObjectRef } from "./public_types.ts";
 
 export const FIELD_MANAGER = "hyve";
+export const RECONCILE_ANNOTATION = "hyve.io/reconcile";
 
 /** Those with a dot. No CRD can have a group without one. */
 const BUILT_IN_GROUPS = new Set([
@@ -83,6 +84,11 @@ export function contains(container: KubeObject, object: ObjectRef): boolean {
   if (isNamespace(container)) return object.namespace === name;
   return isCrd(container) && crdKindOf(container) === object.kind &&
     name.slice(name.indexOf(".") + 1) === groupOf(object.apiVersion);
+}
+
+/** Someone has told Hyve to neither write nor delete this live object. */
+export function isDisabled({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[RECONCILE_ANNOTATION] === "disabled";
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

@@ -37,6 +37,18 @@ export interface IgnoreRule {
   path: string;
 }
 
+/** By the rules of an entry's `wait`. `failing` means that waiting longer will not help. */
+export type Health = { state: "ready" } | { state: "progressing" | "failing"; reason: string };
+
+/** A version of the thing that an entry stands for. */
+export interface Version {
+  /** What has the version, such as `chart`. */
+  of: string;
+  declared: string;
+  /** Absent when the thing does not exist. */
+  live?: string;
+}
+
 export interface SourceFile {
   text: string;
   /** Its name, for messages. */

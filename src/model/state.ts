@@ -72,6 +72,8 @@ export const stateSchema = z.looseObject({
   version: z.number().int().optional(),
   lastStatus: z.string().optional(),
   cluster: recordedClusterSchema.optional(),
+  /** What the cluster was last created or scaled with, while the definition has other params. */
+  appliedParams: z.record(z.string(), z.string()).optional(),
   identity: identitySchema.optional(),
   /** A create that began and has not been seen to succeed. */
   unfinishedCreate: z.looseObject({

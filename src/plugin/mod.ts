@@ -9,11 +9,13 @@
 import type * as z from "zod";
 import type {
   CommandResult,
+  Health,
   IgnoreRule,
   Json,
   KubeObject,
   ObjectRef,
   SourceFile,
+  Version,
 } from "../model/public_types.ts";
 
 export type * from "../model/public_types.ts";
@@ -110,6 +112,8 @@ export interface ManagedKind<Spec, Receipt extends Json> extends Kind<Spec> {
   ): RemovalPlan | undefined | Promise<RemovalPlan | undefined>;
   /** Whether a live object belongs to the thing. With `undefined`, the host goes by its UID. */
   owns?(receipt: NoInfer<Receipt>, live: KubeObject): boolean | undefined;
+  /** The newest that the first of the plan's `versions` could be, for `hyve status --outdated`. */
+  newestVersion?(spec: Spec, ctx: Reader): string | undefined | Promise<string | undefined>;
 }
 
 export interface RemovalPlan {
@@ -136,6 +140,8 @@ export interface Plan<Receipt extends Json> {
   objects?: KubeObject[];
   /** CRDs that it brings and never removes. Later entries may use them, and nothing prunes them. */
   crds?: KubeObject[];
+  /** `hyve status` shows the first, and a diff starts with those that would change. */
+  versions?: Version[];
   /** What would make `apply` fail. The entry then fails before any write, in a dry run too. */
   refusals?: Refusal[];
   /** `apply` writes only the objects in `changes`, so other entries need not be planned again. */
@@ -264,6 +270,10 @@ export interface Comparison {
   toApply: KubeObject;
   /** Absent when the object does not exist. */
   uid?: string;
+  /** Of the live object. */
+  health?: Health;
+  /** The live object has the annotation `hyve.io/reconcile: disabled`. */
+  disabled?: boolean;
   /** Absent when the live object is as declared. */
   change?: Change;
   /** Why the server refused to try it. Whether it drifted is then unknown. */

@@ -39,6 +39,7 @@ const SHAPES = {
     remove: callable,
     planRemoval: callable.optional(),
     owns: callable.optional(),
+    newestVersion: callable.optional(),
   }),
   runner: z.object({
     extension: z.string().regex(/^(\.\w+)?$/, `expected a dot and letters, such as ".py"`),

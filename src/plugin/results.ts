@@ -41,9 +41,13 @@ const RESULTS = {
       reason: z.string(),
       code: z.enum(["kind-not-served", "immutable-field"]).optional(),
     })).optional(),
+    versions: z.array(
+      z.object({ of: z.string(), declared: z.string(), live: z.string().optional() }),
+    ).optional(),
     receipt: json,
     apply: z.custom((apply) => typeof apply === "function", "expected a function"),
   }),
+  newestVersion: z.string().optional(),
   planRemoval: z.object({
     objects: refs,
     kept: refs.optional(),

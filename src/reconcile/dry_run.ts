@@ -1,5 +1,7 @@
 import type { ClusterState } from "../model/state.ts";
+import type { FieldChange } from "../plugin/mod.ts";
 import type { ClusterContext } from "./cluster/context.ts";
+import { paramChanges } from "./cluster/params.ts";
 import type { Effects } from "./effects.ts";
 import type { StateHandle } from "./ports.ts";
 import { withAssumedApply } from "./resources/inventory.ts";
@@ -13,21 +15,22 @@ export function dryRunEffects(
     "cluster" | "state" | "access" | "reporter"
   >,
 ): Effects {
-  const planned = (step: string, workflow?: string): Promise<void> =>
-    Promise.resolve(reporter.emit({ type: "step.planned", step, workflow }));
+  const planned = (step: string, workflow?: string, fields?: FieldChange[]): Promise<void> =>
+    Promise.resolve(reporter.emit({ type: "step.planned", step, workflow, fields }));
   return {
     dryRun: true,
     archiveState: nothing,
     operate(operation): Promise<void> {
       if (operation === "create") access.assume(cluster, "ACTIVE", { notYetCreated: true });
       if (operation === "delete") access.assume(cluster, "NOT_FOUND");
-      return planned(operation);
+      const fields = operation === "scale" ? paramChanges(state.current, cluster) : undefined;
+      return planned(operation, undefined, fields);
     },
     resumeCreate: () => Promise.resolve(false),
     runWorkflow: (hook, workflow) => planned(hook, workflow.metadata.name),
     forget: () => planned("forget"),
     // Pruning goes by the inventory, which tells it what this apply would leave behind.
-    apply: (plan) => state.update((current) => withAssumedApply(current, plan)),
+    apply: (plan) => state.update((current) => withAssumedApply(current, plan)).then(() => plan),
     remove: () => Promise.resolve([]),
     dropEntry: nothing,
   };

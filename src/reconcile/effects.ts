@@ -24,8 +24,15 @@ export interface Effects {
   runWorkflow(hook: Hook, workflow: Workflow, kubeconfig: Kubeconfig | undefined): Promise<void>;
   /** Removes the definition, then the state. */
   forget(): Promise<void>;
-  /** Rejects unless the cluster then shows the entry as planned, with `deletions` gone. */
-  apply(plan: KnownPlan, deletions: readonly LiveRef[], resources: ResourceContext): Promise<void>;
+  /**
+   * Rejects unless the cluster then shows the entry as planned, with `deletions` gone. Gives the
+   * plan as it stands afterwards.
+   */
+  apply(
+    plan: KnownPlan,
+    deletions: readonly LiveRef[],
+    resources: ResourceContext,
+  ): Promise<KnownPlan>;
   /** Rejects unless it is then gone. Gives the objects that a managed kind left in place. */
   remove(removal: Removal, resources: ResourceContext): Promise<ObjectRef[]>;
   /** Takes an entry that is marked for deletion out of the definition. */

@@ -114,6 +114,12 @@ export interface RunOptions extends Overrides {
   selector?: string;
   /** Left out, without making the run a partial one in which `strictDelete` does not act. */
   except?: readonly string[];
+  /** The names of the only entries that are written. Nothing else is changed. */
+  only?: readonly string[];
+  /** For a dry run: an entry that fails does not stop those after it from being checked. */
+  keepGoing?: boolean;
+  /** Ask each kind for its newest version. */
+  outdated?: boolean;
   concurrency?: number;
   maxFailures?: number;
   noCache?: boolean;

@@ -1,12 +1,16 @@
 import type { Problem } from "../model/errors.ts";
-import type { Change, Status } from "../plugin/mod.ts";
-import type { DriftReason, Event, Outcome, Step } from "./events.ts";
+import type { Change, FieldChange, Health, Status, Version } from "../plugin/mod.ts";
+import type { DriftReason, Event, Outcome, SkipCause, Step } from "./events.ts";
 import { describeStep } from "./text.ts";
 
 /** Changes to one resource's objects. They are `done` once the cycle has made them. */
 export type ChangeFinding =
-  & { resource: string; changes: Change[]; done: boolean }
-  & ({ type: "apply"; reason: DriftReason } | { type: "delete" | "prune" | "orphan" });
+  & { resource: string; changes: Change[]; done: boolean; versions?: Version[] }
+  & (
+    | { type: "apply"; reason: DriftReason }
+    | { type: "skip"; cause: SkipCause }
+    | { type: "delete" | "prune" | "orphan" | "forget" }
+  );
 
 export interface ProblemFinding {
   type: "notice" | "warning" | "error";
@@ -15,10 +19,14 @@ export interface ProblemFinding {
 }
 
 /** Something that a cycle did, would do, or wants known. */
-export type Finding = { type: "step"; step: Step } | ChangeFinding | ProblemFinding;
+export type Finding =
+  | { type: "step"; step: Step; fields?: FieldChange[] }
+  | ChangeFinding
+  | ProblemFinding;
 
 export interface ResourceResult {
   unchanged: boolean;
+  paused?: boolean;
   /** There can be several, as when it has drifted and has also left an object behind. */
   findings: ChangeFinding[];
   error?: Problem;
@@ -29,6 +37,7 @@ export class CycleResult {
   /** The resources that the definition lists. Absent until the cycle has started. */
   declared?: string[];
   status?: Status;
+  defaultNamespace?: string;
   /** What the cycle is doing now. */
   activity?: string;
   end?: { outcome: Outcome; reason?: string; time: string; durationMs: number };
@@ -39,6 +48,9 @@ export class CycleResult {
   readonly findings: Finding[] = [];
   /** Those that the cycle has reached, by name. */
   readonly resources = new Map<string, ResourceResult>();
+  /** By resource. One that the cycle did not reach may have been checked all the same. */
+  readonly health = new Map<string, { state: Health["state"]; reason?: string }>();
+  readonly versions = new Map<string, Version & { newest?: string }>();
 
   /** A cycle that never finished has failed. */
   get outcome(): Outcome {
@@ -70,18 +82,21 @@ export class CycleResult {
         this.activity = "checking";
         break;
       case "step.planned":
-        this.findings.push({ type: "step", step: event });
+        this.findings.push({ type: "step", step: event, fields: event.fields });
+        break;
+      case "resources.started":
+        this.defaultNamespace = event.defaultNamespace;
         break;
       case "progress":
         this.activity = event.message;
         break;
       case "resource.unchanged":
-        this.#resource(resource).unchanged = true;
+        Object.assign(this.#resource(resource), { unchanged: true, paused: event.paused });
         this.unchanged++;
         break;
       case "resource.drifted": {
-        const { reason, changes, dryRun } = event;
-        this.#add({ type: "apply", resource, reason, changes, done: false });
+        const { reason, changes, versions, dryRun } = event;
+        this.#add({ type: "apply", resource, reason, changes, versions, done: false });
         this.activity = dryRun ? "checking" : `applying ${resource}`;
         if (dryRun) this.changed++;
         break;
@@ -90,6 +105,23 @@ export class CycleResult {
         for (const it of this.#resource(resource).findings) it.done ||= it.type === "apply";
         this.activity = "checking";
         this.changed++;
+        break;
+      case "resource.skipped": {
+        const { cause, changes, versions } = event;
+        this.#add({ type: "skip", resource, cause, changes, versions, done: false });
+        this.#resource(resource).paused ||= cause === "pause" || undefined;
+        break;
+      }
+      case "resource.health":
+        this.health.set(resource, { state: event.health, reason: event.reason });
+        break;
+      case "resource.version": {
+        const { of, declared, live, newest } = event;
+        this.versions.set(resource, { of, declared, live, newest });
+        break;
+      }
+      case "resource.forgotten":
+        this.#add({ type: "forget", resource, changes: [], done: !event.dryRun });
         break;
       case "resource.orphaned":
         this.#add({ type: "orphan", resource, changes: event.changes, done: false });

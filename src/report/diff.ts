@@ -10,20 +10,20 @@ export interface DiffLine {
 }
 
 const MARKS = { create: "+", update: "~", delete: "-" } as const;
-/** A new CRD's schema runs to thousands of lines that nobody reads. `--json` has them all. */
+/** A new CRD's schema runs to thousands of lines that nobody reads. `--full` has them all. */
 const VALUE_LINES = 200;
 const CONTEXT_LINES = 2;
 /** Past this, finding the shortest edit takes seconds. */
 const LONGEST_EDIT = 2000;
 
 /** A heading that names the object, then each field with its old and new value. */
-export function diffLines(change: Change): DiffLine[] {
+export function diffLines(change: Change, full = false): DiffLine[] {
   const cautions = [dataLoss(change), change.note].flatMap((text) => text?.split("\n") ?? []);
   return [
     { mark: MARKS[change.action], text: describeObject(change) },
     ...indent([
       ...cautions.map((text) => ({ mark: "!" as const, text })),
-      ...(change.fields ?? []).flatMap(fieldLines),
+      ...(change.fields ?? []).flatMap((field) => fieldLines(field, full)),
     ]),
   ];
 }
@@ -37,18 +37,24 @@ export function dataLoss({ action, apiVersion = "", kind }: Change): string | un
   return isVolume ? `Deleting a ${kind} can destroy the volume's data.` : undefined;
 }
 
-function fieldLines({ path, before, after, manager }: FieldChange): DiffLine[] {
+/** The manager stands beside the live value, which is the one that it wrote. */
+export function fieldLines(
+  { path, before, after, manager }: FieldChange,
+  full: boolean,
+): DiffLine[] {
   const [old, next] = [valueLines(before), valueLines(after)];
   const mark = before === undefined && after !== undefined
     ? "+"
     : after === undefined && before !== undefined
     ? "-"
     : "~";
-  const by = manager ? `  (set by ${manager})` : "";
   if (![before, after].some(isBlock)) {
-    return [{ mark, text: `${path}: ${[...old, ...next].join(" → ")}${by}` }];
+    const live = old.map((value) => manager ? `${value} (set by ${manager})` : value);
+    return [{ mark, text: `${path}: ${[...live, ...next].join(" → ")}` }];
   }
-  return [{ mark, text: `${path}:${by}` }, ...indent(shorten(changedLines(old, next)))];
+  const by = manager ? ` (the live value was set by ${manager})` : "";
+  const lines = changedLines(old, next);
+  return [{ mark, text: `${path}:${by}` }, ...indent(full ? lines : shorten(lines))];
 }
 
 function isBlock(value: Json | undefined): boolean {
@@ -84,6 +90,6 @@ function shorten(lines: DiffLine[]): DiffLine[] {
   return [...lines.slice(0, VALUE_LINES), { mark: " ", text: `… and ${more} more lines` }];
 }
 
-function indent(lines: DiffLine[]): DiffLine[] {
+export function indent(lines: DiffLine[]): DiffLine[] {
   return lines.map(({ mark, text }) => ({ mark, text: `  ${text}` }));
 }

@@ -1,14 +1,21 @@
 import type { Problem } from "../model/errors.ts";
 import type { Hint } from "../model/hints.ts";
-import type { Change, Status } from "../plugin/mod.ts";
+import type { Change, FieldChange, Health, Status, Version } from "../plugin/mod.ts";
 
 export type DriftReason = "config changed" | "live drift" | "config changed + live drift";
 
-/** How a cluster's cycle ended. In a dry run, `changed` means that it would change.
- * `forgotten` means that its definition and state were removed, and no delete ran. */
+/** Why a difference is left as it is: `pause: true`, `hyve.io/reconcile: disabled`, or `--only`. */
+export type SkipCause = "pause" | "annotation" | "only";
+
+/**
+ * How a cluster's cycle ended. In a dry run, `changed` means that it would change. `drifted` means
+ * that it changed nothing, and skipped a difference. `forgotten` means that its definition and
+ * state were removed, and no delete ran.
+ */
 export type Outcome =
   | "in-sync"
   | "changed"
+  | "drifted"
   | "deleted"
   | "forgotten"
   | "waiting"
@@ -36,17 +43,35 @@ export type EventBody<Text extends Hint = Hint> =
   | { type: "cluster.finished"; outcome: Outcome; durationMs: number; reason?: string }
   | ({ type: "step.started" } & Step)
   | ({ type: "step.finished"; durationMs: number } & Step)
-  /** A dry run skipped it. */
-  | ({ type: "step.planned" } & Step)
-  | { type: "resource.unchanged" }
-  | { type: "resource.drifted"; dryRun: boolean; reason: DriftReason; changes: Change[] }
+  /** A dry run skipped it. A scale has the params that changed as its `fields`. */
+  | ({ type: "step.planned"; fields?: FieldChange[] } & Step)
+  | { type: "resources.started"; defaultNamespace: string }
+  | { type: "resource.unchanged"; paused?: boolean }
+  | {
+    type: "resource.drifted";
+    dryRun: boolean;
+    reason: DriftReason;
+    changes: Change[];
+    versions?: Version[];
+  }
+  /** It differs from the cluster, and is left so. */
+  | { type: "resource.skipped"; cause: SkipCause; changes: Change[]; versions?: Version[] }
+  /** As the cycle leaves it. There is none for an entry that could not be checked. */
+  | { type: "resource.health"; health: Health["state"]; reason?: string }
+  | ({ type: "resource.version"; newest?: string } & Version)
   | { type: "resource.applied" }
   /** Tracked but no longer declared, and left in place. `changes` is what a prune would do. */
   | { type: "resource.orphaned"; changes: Change[]; hint: Text }
   | { type: "resource.removed"; dryRun: boolean; cause: "delete" | "prune"; changes: Change[] }
   /** It is no longer tracked, and nothing was deleted. */
   | { type: "resource.forgotten"; dryRun: boolean }
-  | { type: "resources.checked"; dryRun: boolean; drifted: number; unchanged: number }
+  | {
+    type: "resources.checked";
+    dryRun: boolean;
+    drifted: number;
+    unchanged: number;
+    skipped: number;
+  }
   /** A line that a script wrote. */
   | { type: "log"; step: string; line: string }
   /** What a slow step is doing or waiting for. */

@@ -4,7 +4,8 @@ import type { Event, Outcome } from "./events.ts";
 
 /** Upper bounds of the run duration histogram, in seconds: from a quiet check to a cloud create. */
 const BUCKETS = [0.5, 1, 2.5, 5, 15, 60, 300, 1800];
-const RAN_TO_END: readonly Outcome[] = ["in-sync", "changed", "deleted", "forgotten"];
+const RAN_TO_END: readonly Outcome[] = ["in-sync", "changed", "drifted", "deleted", "forgotten"];
+const HEALTHS = ["ready", "progressing", "failing"] as const;
 const STOPPED_EARLY: readonly Outcome[] = ["waiting", "skipped", "failed"];
 
 export const METRICS_CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
@@ -31,6 +32,17 @@ export class Metrics {
   readonly #cycles = new Counter(
     this.#metric("cluster_runs_total", "Cycles of a cluster, by outcome.", "cluster", "outcome"),
   );
+  readonly #health = new Gauge(
+    this.#metric(
+      "resource_health",
+      "1 for the health that a resource last had.",
+      "cluster",
+      "resource",
+      "health",
+    ),
+  );
+  /** By cluster, and then by resource. A cycle that cannot check one leaves its health unknown. */
+  readonly #healths = new Map<string, CycleResult["health"]>();
   readonly #byCluster = {
     failures: this.#counter("failures_total", "Cycles that failed."),
     failing: this.#gauge("failing", "1 if the latest cycle failed."),
@@ -65,8 +77,10 @@ export class Metrics {
     // Adding 0 starts the series, so that Prometheus sees its first increase.
     drift.inc({ cluster }, Number(event.type === "resource.drifted"));
     failures.inc({ cluster }, Number("outcome" in event && event.outcome === "failed"));
-    this.#clusters.set(cluster, withEvent(this.#clusters.get(cluster), event));
+    const before = this.#clusters.get(cluster);
+    this.#clusters.set(cluster, withEvent(before, event));
     if (event.type !== "cluster.finished") return;
+    this.#healths.set(cluster, before?.cycle.health ?? new Map());
     const { outcome, durationMs, time } = event;
     this.#cycles.inc({ cluster, outcome });
     failing.set({ cluster }, Number(outcome === "failed"));
@@ -81,12 +95,21 @@ export class Metrics {
         this.#byCluster[state].set({ cluster }, resourcesIn(state, drift).length);
       }
     }
+    this.#health.reset();
+    for (const [cluster, resources] of this.#healths) {
+      for (const [resource, { state }] of resources) {
+        for (const health of HEALTHS) {
+          this.#health.set({ cluster, resource, health }, Number(health === state));
+        }
+      }
+    }
     return this.registry.metrics();
   }
 
   /** Drops one cluster's series. */
   forget(cluster: string): void {
     this.#clusters.delete(cluster);
+    this.#healths.delete(cluster);
     for (const metric of Object.values(this.#byCluster)) metric.remove({ cluster });
     for (const outcome of [...RAN_TO_END, ...STOPPED_EARLY]) {
       this.#cycles.remove({ cluster, outcome });

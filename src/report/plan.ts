@@ -1,10 +1,12 @@
 import type { Change } from "../plugin/mod.ts";
+import { blockOf } from "./block.ts";
 import type { CycleResult, Finding } from "./cycle_result.ts";
-import { type DiffLine, diffLines } from "./diff.ts";
+import type { DiffLine } from "./diff.ts";
+import { groupFindings, type Member } from "./group.ts";
 import type { RunResult } from "./run_result.ts";
 import type { Paint, Style } from "./style.ts";
 import { describeOutcome } from "./summary.ts";
-import { describePlannedStep, printable } from "./text.ts";
+import { printable } from "./text.ts";
 
 const STYLES: Record<DiffLine["mark"], Style | undefined> = {
   "+": "green",
@@ -14,21 +16,39 @@ const STYLES: Record<DiffLine["mark"], Style | undefined> = {
   " ": undefined,
 };
 
-const REASONS = {
-  delete: "marked for deletion",
-  prune: "orphaned, would be pruned",
-  orphan: "orphaned, left in place",
-};
-
 /** What `hyve diff` prints. Warnings and errors have gone to standard error by then. */
-export function planText(run: RunResult, paint: Paint): string {
-  const sections = [...run.clusters].map(([name, cycle]) => {
-    const lines = cycle.findings.flatMap(findingLines).map(({ mark, text }) =>
+export function planText(run: RunResult, paint: Paint, full = false): string {
+  const sections = groupFindings(run.clusters).map(({ clusters, findings }) => ({
+    clusters,
+    lines: findings.map((it) => blockOf(it, full)).flatMap(({ head, body }) => [...head, ...body]),
+  })).filter(({ lines }) => lines.length > 0);
+  // A cluster with a section of its own has its outcome in that section's heading.
+  const alone = sections.flatMap(({ clusters }) => clusters.length === 1 ? clusters[0]!.name : []);
+  const others = new Map([...run.clusters].filter(([name]) => !alone.includes(name)));
+  const bold = (text: string): string => paint("bold", printable(text));
+
+  const overview = outcomes(others).map(([text, names]) => bold(`${names.join(", ")}: ${text}`));
+  const details = sections.map(({ clusters, lines }) => {
+    const { name } = clusters[0]!;
+    const heading = clusters.length === 1
+      ? `${name}: ${describeCycle(run.clusters.get(name)!)}`
+      : `${clusters.length} clusters: ${clusters.map(describeMember).join(", ")}`;
+    const painted = lines.map(({ mark, text }) =>
       paint(STYLES[mark], printable(`${mark} ${text}`).trimEnd())
     );
-    return [paint("bold", printable(`${name}: ${describeCycle(cycle)}`)), ...lines].join("\n");
+    return [bold(heading), ...painted].join("\n");
   });
-  return [...sections, paint("bold", `Plan: ${totals(run)}.\n`)].join("\n\n");
+  const parts = [overview.join("\n"), ...details, paint("bold", `Plan: ${totals(run)}.\n`)];
+  return parts.filter(Boolean).join("\n\n");
+}
+
+/** Each way that a cycle ended, with the clusters whose cycles did. */
+export function outcomes(clusters: RunResult["clusters"]): [text: string, names: string[]][] {
+  return [...Map.groupBy(clusters.keys(), (name) => describeCycle(clusters.get(name)!))];
+}
+
+export function describeMember({ name, namespace }: Member): string {
+  return namespace ? `${name} (${namespace})` : name;
 }
 
 /** `2 to create, 1 to update, 0 to delete`, counted in objects. */
@@ -40,6 +60,8 @@ export function totals(run: RunResult): string {
   const planned = changes("apply", "delete", "prune");
   const others = {
     "orphaned": changes("orphan").length,
+    "resource(s) skipped": findings.filter(({ type }) => type === "skip").length,
+    "resource(s) to forget": findings.filter(({ type }) => type === "forget").length,
     "step(s) to run": findings.filter(({ type }) => type === "step").length,
     "cluster(s) waiting": cycles.filter(({ end }) => end?.outcome === "waiting").length,
     "cluster(s) failed": cycles.filter(({ end }) => end?.outcome === "failed").length,
@@ -52,33 +74,9 @@ export function totals(run: RunResult): string {
   ].join(", ");
 }
 
-export function describeCycle({ outcome, end, changed, unchanged }: CycleResult): string {
+function describeCycle({ outcome, end, changed, unchanged }: CycleResult): string {
   const counts = changed + unchanged > 0 &&
     `${changed} resource(s) with drift, ${unchanged} unchanged`;
   const aside = end?.reason ?? counts;
   return describeOutcome(outcome, true) + (aside ? ` (${aside})` : "");
-}
-
-export function findingLines(finding: Finding): DiffLine[] {
-  if (finding.type === "step") {
-    const { step } = finding.step;
-    const mark = step === "create" ? "+" : step === "delete" || step === "forget" ? "-" : "~";
-    return [{ mark, text: `would ${describePlannedStep(finding.step)}` }];
-  }
-  if ("problem" in finding) {
-    const subject = finding.resource ? `resource ${finding.resource}: ` : "";
-    return finding.type === "notice"
-      ? [{ mark: " ", text: subject + finding.problem.message }]
-      : [];
-  }
-  const lines = finding.changes.flatMap((change): DiffLine[] => {
-    const shown = diffLines(change);
-    // An orphan is listed, but nothing happens to it.
-    return finding.type === "orphan" ? [{ mark: "!", text: shown[0]!.text }] : shown;
-  });
-  const reason = finding.type === "apply" ? finding.reason : REASONS[finding.type];
-  return [
-    { mark: " ", text: `resource ${finding.resource}: ${reason}` },
-    ...lines.map(({ mark, text }) => ({ mark, text: `  ${text}` })),
-  ];
 }

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Problem } from "../model/errors.ts";
 import { isRecord } from "../model/objects.ts";
-import type { Change, Json } from "../plugin/mod.ts";
+import type { Change, FieldChange, Json } from "../plugin/mod.ts";
 import type { EventBody } from "./events.ts";
 
 const MASK = "***";
@@ -35,7 +35,12 @@ export class Redactor {
         return { ...event, ...this.#problem(event) };
       case "cluster.finished":
         return event.reason ? { ...event, reason: this.#ours(event.reason) } : event;
+      case "resource.health":
+        return event.reason ? { ...event, reason: this.#foreign(event.reason) } : event;
+      case "step.planned":
+        return { ...event, fields: event.fields?.map((field) => this.#field(field)) };
       case "resource.drifted":
+      case "resource.skipped":
       case "resource.orphaned":
       case "resource.removed":
         return { ...event, changes: event.changes.map((change) => this.#change(change)) };
@@ -53,13 +58,17 @@ export class Redactor {
     };
   }
 
-  #change(change: Change): Change {
-    const fields = change.fields?.map((field) => ({
+  #field(field: FieldChange): FieldChange {
+    return {
       ...field,
       path: this.#ours(field.path),
       ...(field.before !== undefined && { before: this.#value(field.before) }),
       ...(field.after !== undefined && { after: this.#value(field.after) }),
-    }));
+    };
+  }
+
+  #change(change: Change): Change {
+    const fields = change.fields?.map((field) => this.#field(field));
     const note = change.note && this.#ours(change.note);
     return { ...change, ...(fields && { fields }), ...(note && { note }) };
   }

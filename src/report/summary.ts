@@ -7,6 +7,7 @@ import { table } from "./table.ts";
 const STYLES: Record<Outcome, Style> = {
   "in-sync": "green",
   changed: "cyan",
+  drifted: "yellow",
   deleted: "cyan",
   forgotten: "cyan",
   waiting: "yellow",

@@ -1,7 +1,7 @@
 import { formatDuration } from "../model/duration.ts";
 import { describeObject } from "../model/objects.ts";
 import type { Change } from "../plugin/mod.ts";
-import { type Event, isQuery, type Step } from "./events.ts";
+import { type Event, isQuery, type SkipCause, type Step } from "./events.ts";
 import { formatProblem } from "./problem.ts";
 
 export interface TextLine {
@@ -10,7 +10,13 @@ export interface TextLine {
   text: string;
 }
 
-const LISTED_OBJECTS = 5;
+const LISTED_ORPHANS = 5;
+
+export const SKIP_CAUSES: Record<SkipCause, string> = {
+  pause: "paused",
+  annotation: "an object has hyve.io/reconcile: disabled",
+  only: "not named by --only",
+};
 
 /** An event as lines of the log, each prefixed with its cluster. Many events have none. */
 export function textLines(event: Event): TextLine[] {
@@ -59,14 +65,27 @@ function words(event: Event): TextLine | undefined {
       return out(`Finished ${describeStep(event)} in ${formatDuration(event.durationMs)}`);
     case "step.planned":
       return out(`DRY RUN: would ${describePlannedStep(event)}`);
-    case "resource.drifted":
+    case "resource.drifted": {
+      const deleted = event.changes.filter(({ action }) => action === "delete");
+      const also = deleted.length > 0 ? `, with deletions${listed(deleted)}` : "";
       return out(
         event.dryRun
-          ? `DRY RUN: resource ${resource} drift detected (${event.reason}) — would apply`
-          : `Resource ${resource}: drift detected (${event.reason}) — applying`,
+          ? `DRY RUN: resource ${resource} drift detected (${event.reason}) — would apply${also}`
+          : `Resource ${resource}: drift detected (${event.reason}) — applying${also}`,
+      );
+    }
+    case "resource.skipped":
+      return out(`Resource ${resource}: not in sync (${SKIP_CAUSES[event.cause]}) — skipped`);
+    case "resource.forgotten":
+      return out(
+        event.dryRun
+          ? `DRY RUN: resource ${resource} would be forgotten, and nothing deleted`
+          : `Resource ${resource}: forgotten, and nothing deleted`,
       );
     case "resource.orphaned": {
-      const message = `orphaned, tracked but no longer declared${listed(event.changes)}`;
+      const message = `orphaned, tracked but no longer declared${
+        listed(event.changes, LISTED_ORPHANS)
+      }`;
       return err(`warning: Resource ${resource}: ${formatProblem({ message, hint: event.hint })}`);
     }
     case "resource.removed": {
@@ -79,12 +98,16 @@ function words(event: Event): TextLine | undefined {
           : `Resource ${resource}: ${why} — ${done}${listed(event.changes)}`,
       );
     }
-    case "resources.checked":
+    case "resources.checked": {
+      const rest = `${event.unchanged} unchanged${
+        event.skipped ? `, ${event.skipped} skipped` : ""
+      }`;
       return out(
         event.dryRun
-          ? `DRY RUN: ${event.drifted} resource(s) with drift, ${event.unchanged} unchanged`
-          : `${event.drifted} resource(s) applied, ${event.unchanged} unchanged`,
+          ? `DRY RUN: ${event.drifted} resource(s) with drift, ${rest}`
+          : `${event.drifted} resource(s) applied, ${rest}`,
       );
+    }
     case "log":
       return err(`${event.step}: ${event.line}`);
     case "progress":
@@ -107,9 +130,9 @@ function about(resource: string | undefined, message: string): string {
   return named ? message : `Resource ${resource}: ${message}`;
 }
 
-function listed(changes: readonly Change[]): string {
+function listed(changes: readonly Change[], most = Infinity): string {
   if (changes.length === 0) return "";
-  const more = changes.length - LISTED_OBJECTS;
-  const names = changes.slice(0, LISTED_OBJECTS).map(describeObject).join(", ");
+  const more = changes.length - most;
+  const names = changes.slice(0, most).map(describeObject).join(", ");
   return ` (${names}${more > 0 ? ` and ${more} more` : ""})`;
 }

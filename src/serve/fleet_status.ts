@@ -2,6 +2,7 @@ import type { Cluster } from "../model/cluster.ts";
 import type { DefinitionSet } from "../reconcile/ports.ts";
 import { CycleResult } from "../report/cycle_result.ts";
 import { type Event, isRemoved } from "../report/events.ts";
+import { clusterState, resourceState } from "../report/states.ts";
 import { withoutCredentials } from "../source/address.ts";
 import {
   type Ending,
@@ -12,7 +13,7 @@ import {
   selects,
 } from "./schedule.ts";
 import type { ClusterView, DiffView, ProblemView, ResourceView } from "./http/schemas.ts";
-import { clusterState, diffView, problemViews, resourceState } from "./views.ts";
+import { diffView, problemViews } from "./views.ts";
 
 /** The fleet as the latest runs left it. */
 export class FleetStatus {
@@ -117,7 +118,8 @@ export class FleetStatus {
     const names = new Set([...kinds.keys(), ...latest?.resources.keys() ?? []]);
     return [...names].flatMap((name) => {
       const state = resourceState(running?.resources.get(name) ?? latest?.resources.get(name));
-      return state ? { name, kind: kinds.get(name), ...state } : [];
+      const [health, version] = [latest?.health.get(name), latest?.versions.get(name)];
+      return state ? { name, kind: kinds.get(name), ...state, health, version } : [];
     });
   }
 

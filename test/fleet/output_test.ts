@@ -63,7 +63,7 @@ Deno.test("diff shows fields and totals, and as Markdown keeps users' text insid
   await editByHand(box);
   const { stdout } = await box.ok(["diff"]);
   assert.match(stdout, /^~ +ConfigMap \S+\/web$/m);
-  assert.match(stdout, /^~ +data\.size: "9" → "1" +\(set by someone\)$/m);
+  assert.match(stdout, /^~ +data\.size: "9" \(set by someone\) → "1"$/m);
   assert.match(stdout, /^- +red\n\+ +```\n\+ +@everyone/m);
   assert.match(stdout, /Plan: 0 to create, 1 to update, 0 to delete\.\n$/);
 

@@ -39,7 +39,7 @@ spec: {size: "{{ .Capabilities.KubeVersion.Minor }}"}
   await box.cluster("dev", { resources });
   const { minor } = await box.api("GET", "/version");
   assert.match(
-    (await box.ok(["diff"])).stdout,
+    (await box.ok(["diff", "--full"])).stdout,
     new RegExp(`Widget \\S*app.*size: "${minor}"`, "s"),
   );
   await box.ok(["reconcile"]);

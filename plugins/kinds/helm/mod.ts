@@ -16,6 +16,7 @@ export default {
         repo: z.string().regex(/^$|^[a-z][\w+.-]*:\/\//, "expected a URL").optional(),
         version: z.string().optional(),
         namespace: z.string().optional(),
+        releaseName: z.string().min(1).optional().describe("By default, the entry's name."),
         values: z.record(z.string(), value).optional(),
         valuesFiles: z.array(z.string().min(1)).optional(),
         upgradeCRDs: z.boolean().optional(),
@@ -36,6 +37,8 @@ export default {
         await (await import("./remove.ts")).planRemoval(receipt, ctx),
       remove: async (receipt, writer) =>
         await (await import("./remove.ts")).remove(receipt, writer),
+      newestVersion: async (spec, ctx) =>
+        await (await import("./versions.ts")).newestVersion(spec, ctx),
       owns,
     });
   },

@@ -5,7 +5,7 @@ import type { Release } from "./release.ts";
 
 /** The objects of a manifest as Helm writes them. Reading them conceals their Secrets' values. */
 export function objectsOf(manifest: string | undefined, ctx: Reader): KubeObject[] {
-  return ctx.parseObjects(manifest ?? "", `the manifest of release ${ctx.name}`).map((object) => {
+  return ctx.parseObjects(manifest ?? "", "the release's manifest").map((object) => {
     dropNulls(object);
     if (object.metadata.labels?.[MANAGED_BY]) object.metadata.labels[MANAGED_BY] = "Helm";
     return object;

@@ -23,6 +23,7 @@ import {
   type ReleaseState,
 } from "./release_state.ts";
 import { resolveValues } from "./values.ts";
+import { versionsOf } from "./versions.ts";
 
 const RELEASE_NAME =
   /^(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
@@ -33,10 +34,11 @@ export async function plan(
   previous: Receipt | undefined,
 ): Promise<Plan<Receipt>> {
   warnOfUnusedFields("helm", ctx);
-  if (!RELEASE_NAME.test(ctx.name)) {
+  const name = spec.releaseName ?? ctx.name;
+  if (!RELEASE_NAME.test(name)) {
     throw new Error("a release's name is at most 53 lower-case letters, digits, '-' and '.'");
   }
-  const target = { name: ctx.name, namespace: spec.namespace || ctx.defaultNamespace };
+  const target = { name, namespace: spec.namespace || ctx.defaultNamespace };
   const [values, chart, history] = await Promise.all([
     resolveValues(spec, ctx),
     findChart(spec, ctx),
@@ -88,6 +90,7 @@ export async function plan(
     changes: [...changesOf(crds, ctx), ...findings.changes],
     objects: findings.comparisons.map(({ object }) => object),
     crds: findings.crds.map(({ object }) => object),
+    versions: await versionsOf(chart, existing && history.base, release.state === "current", ctx),
     refusals: findings.refusals,
     writesOnlyChanges: !needsHelm,
     receipt: needsHelm ? { ...receipt, attempt } : receipt,
@@ -121,7 +124,8 @@ async function refuseOtherChart(
   if (theirs === ours) return;
   const message = `release ${namespace}/${name} already exists, with the chart "${theirs}" and ` +
     `not "${ours}", and it is not one that Hyve tracks`;
-  const hint = "Give the entry another name or namespace. If that release may be deleted, run: " +
+  const hint =
+    "Give the entry another helm.releaseName or namespace. If that release may be deleted, run: " +
     `helm uninstall ${name} -n ${namespace}`;
   throw Object.assign(new Error(message), { hint });
 }

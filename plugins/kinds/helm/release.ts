@@ -9,7 +9,7 @@ export interface Release {
   version: number;
   info: { status: string; description?: string; first_deployed?: string; last_deployed?: string };
   chart: {
-    metadata: { name: string; version: string; dependencies?: unknown[] };
+    metadata: { name: string; version: string; appVersion?: string; dependencies?: unknown[] };
     files?: { name: string; data: string | null }[] | null;
   };
   config?: Values;

@@ -133,11 +133,11 @@ async function repositoryEntry(repo: string, ctx: Reader): Promise<Record<string
 export async function chartMetadata(
   path: string,
   ctx: Reader,
-): Promise<{ name: string; version: string }> {
+): Promise<{ name: string; version: string; appVersion: string }> {
   const shown = await ctx.run(["helm", "show", "chart", path], {
     env: environment(ctx.cacheDirectory),
   });
   const [metadata] = ctx.parseYaml(outputOf(shown, "Helm cannot read the chart"), "Chart.yaml");
-  const { name, version } = isRecord(metadata) ? metadata : {};
-  return { name: String(name), version: String(version) };
+  const { name, version, appVersion } = isRecord(metadata) ? metadata : {};
+  return { name: String(name), version: String(version), appVersion: String(appVersion ?? "") };
 }

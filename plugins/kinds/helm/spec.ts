@@ -8,6 +8,7 @@ export interface HelmSpec {
   repo?: string;
   version?: string;
   namespace?: string;
+  releaseName?: string;
   values?: Values;
   valuesFiles?: string[];
   upgradeCRDs?: boolean;

@@ -14,6 +14,8 @@ interface Flags extends RunOptions {
   dryRun?: boolean;
   detailedExitcode?: boolean;
   cache?: boolean;
+  /** The diff folds nothing. */
+  full?: boolean;
 }
 
 /** The log and a table, or the plan as a diff. With `--json`, the events instead of either. */
@@ -40,7 +42,7 @@ export async function runFleet(
     return { failed: true, changed: false };
   });
   if (!summary) return;
-  if (!json) write(Deno.stdout, await render(view, result));
+  if (!json) write(Deno.stdout, await render(view, result, flags.full));
   if (cli.signal.aborted) return;
   cli.exitCode = summary.failed ? 1 : flags.detailedExitcode && summary.changed ? 2 : 0;
 }
@@ -63,8 +65,10 @@ async function run(
   return await (dryRun ? plan : reconcile)(engine, { ...flags, noCache: cache === false });
 }
 
-async function render(view: View, result: RunResult): Promise<string> {
+async function render(view: View, result: RunResult, full = false): Promise<string> {
   if (view === "log") return summaryTable(result, paintFor("out"));
-  if (view === "markdown") return (await import("../../report/markdown.ts")).planMarkdown(result);
-  return (await import("../../report/plan.ts")).planText(result, paintFor("out"));
+  if (view === "markdown") {
+    return (await import("../../report/markdown.ts")).planMarkdown(result, full);
+  }
+  return (await import("../../report/plan.ts")).planText(result, paintFor("out"), full);
 }

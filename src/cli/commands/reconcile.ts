@@ -15,6 +15,7 @@ export function register(program: Command, cli: Cli): void {
       examples(
         "hyve reconcile",
         "hyve reconcile production --dry-run",
+        "hyve reconcile --only ingress",
         "hyve reconcile -l env=staging --max-failures 1",
       ),
     )
@@ -26,8 +27,10 @@ export function register(program: Command, cli: Cli): void {
   runCommand(program, "diff")
     .summary("show what reconcile would change")
     .description(
-      "Show what reconcile would change, field by field, with Secrets masked. Changes nothing.",
+      "Show what reconcile would change, field by field, with Secrets masked. Clusters with the " +
+        "same change share one block. Changes nothing.",
     )
+    .option("--full", "also show the fields of new objects, version labels and long values")
     .addOption(
       new Option("-o, --output <format>", "markdown suits a pull-request comment")
         .choices(["text", "markdown"] as const).default("text" as const),
@@ -44,18 +47,43 @@ export function register(program: Command, cli: Cli): void {
       const { runFleet } = await import("../actions/fleet.ts");
       await runFleet(cli, { ...flags, names, dryRun: true }, output);
     });
+
+  fleetCommand(program, "status")
+    .summary("show what runs where, and whether it is in sync and healthy")
+    .description(
+      "Show a grid of clusters by resources: whether each is in sync, its health, and its " +
+        "chart's version. Changes nothing.",
+    )
+    .option("--outdated", "also show each chart's newest version")
+    .addHelpText(
+      "after",
+      examples("hyve status", "hyve status -l env=prod --outdated", "hyve status --json"),
+    )
+    .action(async (names, flags) => {
+      const { showStatus } = await import("../actions/status.ts");
+      await showStatus(cli, { ...flags, names });
+    });
 }
 
-/** Both take the same flags, so that any reconcile can be previewed. */
-function runCommand(program: Command, name: string) {
-  const command = program.command(name)
+function fleetCommand(program: Command, name: string) {
+  return program.command(name)
     .argument("[clusters...]", "only these clusters")
     .option(
       "-l, --selector <labels>",
       "only the clusters whose labels match, such as env=prod",
       allOf,
     )
-    .option("--concurrency <n>", "clusters at a time (default: hyve.yaml's, else 8)", positive)
+    .option("--concurrency <n>", "clusters at a time (default: hyve.yaml's, else 8)", positive);
+}
+
+/** `reconcile` and `diff` take the same flags, so that any reconcile can be previewed. */
+function runCommand(program: Command, name: string) {
+  const command = fleetCommand(program, name)
+    .option(
+      "--only <resource>",
+      "write only this resource, and create, scale or prune nothing (repeatable)",
+      (name: string, earlier: string[] | undefined) => [...earlier ?? [], name],
+    )
     .option("--max-failures <n>", "start no further cluster after this many have failed", positive)
     .option("--detailed-exitcode", "exit with 2 when there are changes")
     .option("--no-cache", "check every object in full")

@@ -1,13 +1,18 @@
 import type { Repository } from "../../repo/repository.ts";
 import type { Cli } from "../cli.ts";
 
-/** The names of the clusters, templates, workflows or contexts, those of broken files included. */
+/** The names of the clusters, resources, templates, workflows or contexts, those of broken files included. */
 export async function namesOf(subject: string | undefined, cli: Cli): Promise<string[]> {
   const named = (items: { name?: string }[]): string[] => items.flatMap(({ name }) => name ?? []);
   switch (subject) {
     case "cluster": {
       const { readClusterFiles } = await import("../../repo/named_files.ts");
       return named(await readClusterFiles(await repository(cli)));
+    }
+    case "resource": {
+      const { readClusterFiles } = await import("../../repo/named_files.ts");
+      const files = await readClusterFiles(await repository(cli));
+      return [...new Set(named(files.flatMap(({ value }) => value?.resources ?? [])))];
     }
     case "template": {
       const { readTemplateFiles } = await import("../../repo/templates.ts");

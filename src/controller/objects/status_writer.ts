@@ -7,6 +7,7 @@ import { textLines } from "../../report/text.ts";
 import { conditionOf, shorten, timestamp, withCondition } from "./conditions.ts";
 import { type LiveObject, unlessGone } from "./live_object.ts";
 import { CONTROLLER, pathOf } from "./names.ts";
+import type { Status } from "./schemas.ts";
 
 /** Kubernetes keeps an Event for an hour, so a lasting warning is renewed before it lapses. */
 const REPEAT_AFTER_MS = 30 * 60_000;
@@ -24,6 +25,8 @@ const EVENT_REASONS: Partial<Record<Event["type"], [type: "Normal" | "Warning", 
     "step.finished": ["Normal", "Finished"],
     "resource.drifted": ["Normal", "Applying"],
     "resource.removed": ["Normal", "Removed"],
+    "resource.forgotten": ["Normal", "Forgotten"],
+    "resource.skipped": ["Warning", "Skipped"],
     "cluster.finished": ["Normal", "Deleted"],
     notice: ["Normal", "Notice"],
     "resource.orphaned": ["Warning", "Orphaned"],
@@ -83,13 +86,29 @@ export class StatusWriter {
       ? { ...ready, isTrue: true }
       : { isTrue: false, reason: "NoError", message: "", generation };
     await this.own.editStatus((status) => ({
-      ...withCondition(withCondition(status, "Ready", ready), "Error", error),
+      ...this.#withHealth(withCondition(withCondition(status, "Ready", ready), "Error", error)),
       observedGeneration: generation,
     })).catch(unlessGone);
   }
 
+  /** The condition `Healthy`. It is absent when the cycle could check no resource. */
+  #withHealth(status: Status): Status {
+    const { health } = this.result;
+    if (health.size === 0) {
+      return { ...status, conditions: status.conditions?.filter(({ type }) => type !== "Healthy") };
+    }
+    const unready = [...health].filter(([, { state }]) => state !== "ready");
+    const isFailing = unready.some(([, { state }]) => state === "failing");
+    return withCondition(status, "Healthy", {
+      isTrue: unready.length === 0,
+      reason: isFailing ? "Failing" : unready.length > 0 ? "Progressing" : "Ready",
+      message: unready.map(([name, it]) => `${name} is ${it.state}: ${it.reason}`).join("\n"),
+      generation: this.#generation,
+    });
+  }
+
   #readyReason(failure: string): [reason: string, message: string] {
-    const { outcome, end, problems } = this.result;
+    const { outcome, end, findings, problems } = this.result;
     switch (outcome) {
       case "failed": {
         const errors = problems.filter(({ type }) => type === "error");
@@ -99,8 +118,11 @@ export class StatusWriter {
         return ["Waiting", `Waiting: ${end?.reason ?? ""}`];
       case "skipped":
         return ["Paused", "spec.pause is set, so nothing is done, not even a deletion"];
-      default:
-        return ["Reconciled", "The cluster and its resources are as declared"];
+      default: {
+        const skipped = findings.flatMap((it) => it.type === "skip" ? it.resource : []).join(", ");
+        const message = "The cluster and its resources are as declared";
+        return ["Reconciled", skipped ? `${message}, except for ${skipped}` : message];
+      }
     }
   }
 

@@ -1,5 +1,5 @@
 import { explain, InputError, Interrupted, problemsOf } from "../../model/errors.ts";
-import { describeObject, FIELD_MANAGER, isCrd, refOf } from "../../model/objects.ts";
+import { describeObject, FIELD_MANAGER, isCrd, isDisabled, refOf } from "../../model/objects.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
 import { ApiError, hasCode } from "../client/api_error.ts";
 import type { ApplyOptions } from "../contract.ts";
@@ -56,6 +56,7 @@ async function applyOne(
     let live = mayExist || attempt > 1
       ? await session.live.read(resource, object.metadata)
       : undefined;
+    if (live && isDisabled(live)) return live;
     if (live?.metadata.deletionTimestamp) {
       await waitUntilGone(session, resource, live, options.timeoutMs);
       live = await session.live.get(resource, object.metadata);

@@ -1,6 +1,6 @@
 import { explain } from "../../model/errors.ts";
 import { renderHint } from "../../model/hints.ts";
-import { describeObject, FIELD_MANAGER, isSecret, refOf } from "../../model/objects.ts";
+import { describeObject, FIELD_MANAGER, isDisabled, isSecret, refOf } from "../../model/objects.ts";
 import type { Change, Comparison, KubeObject } from "../../plugin/mod.ts";
 import { ApiError, hasCode } from "../client/api_error.ts";
 import { creation, drift } from "./changes.ts";
@@ -12,6 +12,7 @@ import { bodyOf, type Intent, intentOf, withLiveValues } from "./intent.ts";
 import { placed } from "../read/locate.ts";
 import { serverSideApply } from "./patch.ts";
 import { objectPath, type Resource } from "../client/paths.ts";
+import { healthOf } from "./readiness.ts";
 import { failure, isImmutable, isRefusal, reasonOf } from "./refusal.ts";
 import type { Session } from "../read/session.ts";
 import { planTakeover, withoutMembers } from "./takeover.ts";
@@ -60,14 +61,15 @@ async function compareOne(
   if (!needsLiveValues) {
     const version = await session.live.version(resource, object.metadata);
     if (!version) return { ...asDeclared, ...await compareAbsent(check) };
-    if (session.cache.hasVersion(intent, version)) return { ...asDeclared, uid: version.uid };
+    const health = session.cache.healthAt(intent, version);
+    if (health) return { ...asDeclared, uid: version.uid, health };
   }
   let live = await session.live.read(resource, object.metadata);
   for (let tries = 1; live; tries++) {
     const difference = await compareLive(check, live, tries === MAX_TRIES);
     if (difference) {
       const toApply = intent.held.length > 0 ? withLiveValues(intent, live) : object;
-      return { object, toApply, uid: String(live.metadata.uid), ...difference };
+      return { object, toApply, ...factsOf(live), ...difference };
     }
     live = await session.live.get(resource, object.metadata);
   }
@@ -142,7 +144,7 @@ async function compareUnserved(
   const address = older && placed(object, older.namespaced, session.defaultNamespace).metadata;
   const live = older && address && await session.live.get(older, address);
   const result = live
-    ? { object, toApply: object, uid: String(live.metadata.uid), ...update(intent, { note }) }
+    ? { object, toApply: object, ...factsOf(live), ...update(intent, { note }) }
     : { object, toApply: object, change: creation(intent, note) };
   if (crd || !(options.verifyCreates || live)) return result;
   const { message, hint = "" } = (await notServed(session.discovery, object)).problem;
@@ -165,6 +167,10 @@ async function prerequisiteNote(check: Check, error: ApiError): Promise<string |
   if (!crd) return undefined;
   const { change } = await compareOne(session, crd, { ...options, expected: [] });
   return change && notVerifiedBefore(crd);
+}
+
+function factsOf(live: KubeObject): Pick<Comparison, "uid" | "health" | "disabled"> {
+  return { uid: String(live.metadata.uid), health: healthOf(live), disabled: isDisabled(live) };
 }
 
 function dryRun({ session, resource, options }: Check, body: KubeObject): Promise<KubeObject> {

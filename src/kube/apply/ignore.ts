@@ -8,12 +8,16 @@ const DECLARERS = ["hyve", "helm", "kubectl", "kubectl-client-side-apply"];
 
 /** The fields of `object` that others own: by a rule, or as a blank for a controller to fill. */
 export function heldPaths(object: KubeObject, rules: readonly IgnoreRule[]): Steps[] {
+  return [...ruledPaths(object, rules), ...blanks(object)];
+}
+
+/** The paths of the rules that hold for `object`. */
+export function ruledPaths(object: KubeObject, rules: readonly IgnoreRule[]): Steps[] {
   const { kind, metadata: { name } } = object;
-  const ruled = rules
+  return rules
     .filter((rule) => (rule.kind ?? kind) === kind && (rule.name ?? name) === name)
     .map(({ path }) => isSecret(object) ? path.replace(/^\/stringData\b/, "/data") : path)
     .map(parsePointer);
-  return [...ruled, ...blanks(object)];
 }
 
 /** A held field gets its live value. Leaving it out would remove it where Hyve alone owns it. */

@@ -1,5 +1,5 @@
 import { groupOf } from "../../model/objects.ts";
-import type { KubeObject } from "../../plugin/mod.ts";
+import type { Health, KubeObject } from "../../plugin/mod.ts";
 import { at, listAt } from "../json.ts";
 
 /** `failed` means that waiting longer will not help. */
@@ -22,6 +22,13 @@ export function readinessOf(object: KubeObject): Readiness {
   const reconciling = condition(object, "Reconciling", "True");
   if (reconciling) return pending(reconciling);
   return (JUDGES[`${groupOf(object.apiVersion)}/${object.kind}`] ?? byReadyCondition)(object);
+}
+
+/** The same, in the words that users see. */
+export function healthOf(object: KubeObject): Health {
+  const readiness = readinessOf(object);
+  if (readiness.state === "ready") return readiness;
+  return { ...readiness, state: readiness.state === "failed" ? "failing" : "progressing" };
 }
 
 const JUDGES: Record<string, (object: KubeObject) => Readiness> = {

@@ -1,16 +1,23 @@
 import { sha256 } from "../../model/hash.ts";
-import { isRecord, isSecret } from "../../model/objects.ts";
-import type { KubeObject } from "../../plugin/mod.ts";
+import { isDisabled, isRecord, isSecret } from "../../model/objects.ts";
+import type { Health, KubeObject } from "../../plugin/mod.ts";
 import { writeAtomically } from "../../system/files.ts";
 import type { ConnectOptions } from "../contract.ts";
 import type { Intent } from "../apply/intent.ts";
+import { healthOf } from "../apply/readiness.ts";
 import { at, recordAt } from "../json.ts";
 import { type Version, versionOf } from "./live.ts";
 
 /** A new webhook or CRD schema can change the server's answer for an object that nobody touched. */
 const LIFETIME_MS = 3_600_000;
 /** Raise it when the meaning of "in sync" changes. */
-const FORMAT = 1;
+const FORMAT = 2;
+
+interface Verification {
+  time: number;
+  /** A change of status changes the resourceVersion, so this holds as long as the rest does. */
+  health: Health;
+}
 
 /**
  * The objects that were found in sync. An object whose declaration, UID and resourceVersion are the
@@ -22,31 +29,37 @@ export class VerificationCache implements AsyncDisposable {
   static async load(options: ConnectOptions["cache"]): Promise<VerificationCache> {
     if (!options?.trusted) return new VerificationCache(options?.file, new Map(), false);
     const saved: unknown = await Deno.readTextFile(options.file).then(JSON.parse).catch(() => {});
-    const fresh = Object.entries(recordAt(saved, "verified")).filter(([, time]) => isFresh(time));
-    return new VerificationCache(options.file, new Map(fresh as [string, number][]), true);
+    const fresh = Object.entries(recordAt(saved, "verified")).filter(([, it]) => isFresh(it));
+    return new VerificationCache(options.file, new Map(fresh as [string, Verification][]), true);
   }
 
   private constructor(
     private readonly file: string | undefined,
-    private readonly verified: Map<string, number>,
+    private readonly verified: Map<string, Verification>,
     private readonly trusted: boolean,
   ) {}
 
-  /** For a Secret, this says nothing about its values: use `has`. */
-  hasVersion(intent: Intent, version: Version): boolean {
-    return this.trusted && isFresh(this.verified.get(fingerprint(intent, version)));
+  /** Gives a health only if this version is verified. For a Secret's values, use `has`. */
+  healthAt(intent: Intent, version: Version): Health | undefined {
+    const verification = this.trusted ? this.verified.get(fingerprint(intent, version)) : undefined;
+    return isFresh(verification) ? verification?.health : undefined;
   }
 
   has(intent: Intent, live: KubeObject): boolean {
-    return this.hasVersion(intent, versionOf(live)) && holdsSecretValues(live, intent.object);
+    return !!this.healthAt(intent, versionOf(live)) && holdsSecretValues(live, intent.object);
   }
 
   add(intent: Intent, live: KubeObject): void {
     const { uid, resourceVersion, deletionTimestamp } = live.metadata;
     if (!this.file || !uid || !resourceVersion || deletionTimestamp) return;
+    // It is read at every run, so that every run can warn of it.
+    if (isDisabled(live)) return;
     // Otherwise a later declaration with the live values would pass for the one checked now.
     if (!holdsSecretValues(live, intent.object)) return;
-    this.verified.set(fingerprint(intent, versionOf(live)), Date.now());
+    this.verified.set(fingerprint(intent, versionOf(live)), {
+      time: Date.now(),
+      health: healthOf(live),
+    });
     this.#changed = true;
   }
 
@@ -57,8 +70,8 @@ export class VerificationCache implements AsyncDisposable {
   }
 }
 
-function isFresh(time: unknown): boolean {
-  const age = Date.now() - Number(time);
+function isFresh(verification: unknown): boolean {
+  const age = Date.now() - Number(at(verification, "time"));
   return age >= 0 && age < LIFETIME_MS;
 }
 

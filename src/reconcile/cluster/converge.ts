@@ -38,6 +38,22 @@ export async function converge(context: ClusterContext): Promise<ClusterResult> 
   return { state: "settled" };
 }
 
+/** With `--only`: the named entries, and no hook or scale. */
+export async function convergeOnly(context: ClusterContext): Promise<ClusterResult> {
+  const { cluster, state, access, reporter } = context;
+  if (isPending(state.current, "onCreate") && cluster.hooks.onCreate.length > 0) {
+    return { state: "skipped", reason: "its onCreate hook is pending, and --only runs no hook" };
+  }
+  if (paramsDrift(cluster, state.current) === "changed") {
+    reporter.emit({ type: "warning", message: "Params changed, but --only scales no cluster" });
+  }
+  warnOfUnfinishedCreate(context);
+  await access.auth(cluster);
+  await acceptNewCluster(context);
+  await reconcileResources(context);
+  return { state: "settled" };
+}
+
 async function scale(context: ClusterContext, kubeconfig: KubeconfigSource): Promise<void> {
   const { cluster, state, access, effects, reporter } = context;
   if (state.current.identity) await checkIdentity(context);

@@ -6,6 +6,7 @@ import { paramsHash, sameHash } from "../../model/hash.ts";
 import { type ClusterState, PARAMS_HASH_KEY } from "../../model/state.ts";
 import type { Outputs } from "../../module/executor.ts";
 import type { Status } from "../../plugin/mod.ts";
+import { appliedHash } from "./params.ts";
 import { isPending } from "./transitions.ts";
 
 const STATUSES: readonly Status[] = [
@@ -66,7 +67,7 @@ export function paramsDrift(
   { params }: Cluster,
   state: ClusterState,
 ): "none" | "unknown" | "changed" {
-  const applied = state.unfinishedCreate?.paramsHash ?? state.driverOutputs[PARAMS_HASH_KEY];
+  const applied = appliedHash(state);
   if (applied === undefined) return "unknown";
   return sameHash(applied, paramsHash(params)) ? "none" : "changed";
 }

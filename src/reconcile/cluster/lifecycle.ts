@@ -2,7 +2,7 @@ import { isDeleting } from "../../model/cluster.ts";
 import { HyveError } from "../../model/errors.ts";
 import { emptyState } from "../../model/state.ts";
 import type { ClusterContext, ClusterResult } from "./context.ts";
-import { converge } from "./converge.ts";
+import { converge, convergeOnly } from "./converge.ts";
 import { continueAfterCreate, createCluster, resumeCreate } from "./create.ts";
 import { decide, paramsDrift } from "./decide.ts";
 import { deleteCluster, forgetCluster, unregisterCluster } from "./delete.ts";
@@ -11,7 +11,7 @@ import { withDefinition } from "./transitions.ts";
 
 /** One cycle of one cluster: ask its status, then do what that calls for. */
 export async function reconcileCluster(context: ClusterContext): Promise<ClusterResult> {
-  const { cluster, snapshot, state, access, limits } = context;
+  const { cluster, snapshot, state, access, limits, options } = context;
   const deleting = isDeleting(cluster, snapshot.takenAt);
   if (state.current.gone && deleting) return await forgetCluster(context, { deleted: false });
   // The name has been given to a new cluster.
@@ -30,8 +30,10 @@ export async function reconcileCluster(context: ClusterContext): Promise<Cluster
   );
   switch (decision.action) {
     case "create":
+      if (options.only) return { state: "skipped", reason: "--only creates no cluster" };
       return await limits.provision(cluster.name, () => createCluster(context));
     case "converge":
+      if (options.only) return await convergeOnly(context);
       if (paramsDrift(cluster, state.current) !== "changed") return await converge(context);
       return await limits.provision(cluster.name, () => converge(context));
     case "delete":

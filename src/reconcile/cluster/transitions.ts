@@ -9,6 +9,7 @@ import {
   PARAMS_HASH_KEY,
   type RecordedCluster,
 } from "../../model/state.ts";
+import { supersededParams } from "./params.ts";
 
 /** Keeps what it takes to delete the cluster once its definition is gone. */
 export function withDefinition(
@@ -31,7 +32,7 @@ export function withDefinition(
     runnerImage: cluster.runnerImage,
     primary: cluster.primary || undefined,
   };
-  return { ...state, cluster: recorded };
+  return { ...state, cluster: recorded, appliedParams: supersededParams(state, cluster.params) };
 }
 
 /** The reverse: a definition that asks for the deletion of the recorded cluster. */
@@ -64,7 +65,11 @@ export function withOutput(state: ClusterState, key: string, value: string): Clu
 
 export function withParamsHash(state: ClusterState, paramsHash: string): ClusterState {
   const unfinishedCreate = state.unfinishedCreate && { ...state.unfinishedCreate, paramsHash };
-  return { ...withOutput(state, PARAMS_HASH_KEY, paramsHash), unfinishedCreate };
+  return {
+    ...withOutput(state, PARAMS_HASH_KEY, paramsHash),
+    unfinishedCreate,
+    appliedParams: undefined,
+  };
 }
 
 export function isPending(state: ClusterState, hook: Hook): boolean {
@@ -107,7 +112,7 @@ export function withCreateAccepted(state: ClusterState): ClusterState {
 }
 
 export function withCreateFinished(state: ClusterState): ClusterState {
-  return forNewCluster(withCreateAccepted(state));
+  return forNewCluster({ ...withCreateAccepted(state), appliedParams: undefined });
 }
 
 /** A new cluster has none of the old one's objects. What lives outside it is still there. */

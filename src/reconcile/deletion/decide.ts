@@ -5,6 +5,7 @@ import {
   groupOf,
   identity,
   isContainer,
+  isDisabled,
   isRecord,
   isVolume,
   refOf,
@@ -66,6 +67,8 @@ export type KeepReason =
   /** A Namespace or CRD that holds a declared object. */
   | { reason: "needed"; entry: string; object: ObjectRef }
   | { reason: "protected"; annotation?: string }
+  /** It has `hyve.io/reconcile: disabled`, or is a Namespace or CRD that holds such an object. */
+  | { reason: "disabled"; object: ObjectRef }
   /** Another object has its name now, Hyve never got to write it, or something else owns it. */
   | { reason: "replaced" | "unwritten" | "foreign" }
   /** A Namespace or CRD that holds objects which are not being deleted. */
@@ -133,6 +136,7 @@ function reasonToKeep(
   if (protection || candidate.kept) {
     return { reason: "protected", annotation: protection?.join(": ") };
   }
+  if (isDisabled(live)) return { reason: "disabled", object: refOf(live) };
   const inside = declared.inside(live);
   if (inside) return { reason: "needed", entry: inside.entry, object: inside.ref };
   if (cause === "upgrade" && isVolume(live) && !hasConsent(live)) return { reason: "volume" };
@@ -182,8 +186,13 @@ function keepOccupiedContainers(
       .map(identity),
   );
   const staying = refsOf("keep");
+  const disabled = decisions.flat().flatMap(({ candidate: { live } }) => live ?? [])
+    .concat([...contents.values()].flat()).filter(isDisabled).map(refOf);
 
   const reasonToKeepContainer = (container: KubeObject): KeepReason | undefined => {
+    // Neither consent nor an owner reference outweighs the annotation.
+    const object = disabled.find((ref) => contains(container, ref));
+    if (object) return { reason: "disabled", object };
     const inside = hasConsent(container) ? [] : contents.get(identity(refOf(container)));
     const occupants = [
       ...staying.filter((ref) => contains(container, ref)),

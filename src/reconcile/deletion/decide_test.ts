@@ -11,6 +11,8 @@ const object = (kind, name, metadata = {}, rest = {}) => ({
 });
 const annotated = (live, annotations) => ({ ...live, metadata: { ...live.metadata, annotations } });
 const consenting = (live) => annotated(live, { "hyve.io/prune": "enabled" });
+const disabled = (live) =>
+  annotated(live, { ...live.metadata.annotations, "hyve.io/reconcile": "disabled" });
 const ours = (live, rest = {}) => ({
   tracked: { ...refOf(live), uid: live.metadata.uid },
   live,
@@ -29,11 +31,14 @@ const pending = (live, found) => ({ tracked: { ...refOf(live), pending: true, fo
 const writtenBy = (manager) => object("ConfigMap", "a", { managedFields: [{ manager }] });
 
 /** The action, or the reason to keep, of each candidate of each request. */
-function decide(requests, { declares = [], unknown = false, inside, deleted = [] } = {}) {
+function decide(
+  requests,
+  { declares = [], unknown = false, inside, deleted = [], paused = [] } = {},
+) {
   const declared = new Declared([
     { known: true, entry: { name: "other" }, objects: declares, uids: new Map() },
     ...unknown ? [{ known: false, entry: { name: "broken" } }] : [],
-  ]);
+  ], new Map([["paused", paused]]));
   const contents = new Map(inside && [namespace, crd].map((it) => [identity(refOf(it)), inside]));
   return decideDeletion(
     requests.map((it) => ({ cause: "delete", confirmed: true, atomic: false, ...it })),
@@ -94,6 +99,15 @@ Deno.test("an object is deleted only if it is ours, unprotected, undeclared and 
       {},
       "protected",
     ],
+    ["disabled for an incident", ours(disabled(map)), {}, {}, "disabled"],
+    [
+      "the same, by an upgrade with consent",
+      ours(disabled(consenting(map))),
+      upgrade,
+      {},
+      "disabled",
+    ],
+    ["tracked by a paused entry", ours(map), {}, { paused: [refOf(map)] }, "declared"],
     ["kept by its kind", ours(map, { kept: true }), {}, {}, "protected"],
     ["a volume, on request", ours(claim), {}, {}, "delete"],
     ["a volume, by an upgrade", ours(claim), upgrade, {}, "volume"],
@@ -126,6 +140,18 @@ Deno.test("a Namespace or CRD is deleted only if nothing else would be lost with
       "delete",
     ],
     ["with a declared object", consenting(namespace), { inside: [], declares: [map] }, "needed"],
+    [
+      "with consent, and a disabled object",
+      consenting(namespace),
+      { inside: [disabled(map)] },
+      "disabled",
+    ],
+    [
+      "with a disabled object that has an owner",
+      namespace,
+      { inside: [disabled(bookkeeping[5])] },
+      "disabled",
+    ],
     ["with no object of its kind", crd, { inside: [] }, "delete"],
     ["with someone's object", crd, { inside: [widget] }, "occupied"],
     ["with a declared object", crd, { inside: [], declares: [widget] }, "needed"],

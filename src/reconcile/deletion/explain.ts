@@ -1,6 +1,12 @@
 // Says why an object is not deleted, and how to go on.
 import { explain, HyveError, InputError, type Problem, problemOf } from "../../model/errors.ts";
-import { describeObject, groupOf, identity, refOf } from "../../model/objects.ts";
+import {
+  describeObject,
+  groupOf,
+  identity,
+  RECONCILE_ANNOTATION,
+  refOf,
+} from "../../model/objects.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
 import type { Declared } from "../resources/declared.ts";
 import { type DeletionDecision, type KeepReason, PRUNE_ANNOTATION } from "./decide.ts";
@@ -17,6 +23,8 @@ export function whyKept(kept: KeepReason): string {
       return `resource "${kept.entry}" declares ${describeObject(kept.object)}, which needs it`;
     case "protected":
       return kept.annotation ? `it has the annotation ${kept.annotation}` : "its kind keeps it";
+    case "disabled":
+      return `${describeObject(kept.object)} has the annotation ${RECONCILE_ANNOTATION}: disabled`;
     case "replaced":
       return "someone has deleted it and made another of that name";
     case "unwritten":
@@ -64,6 +72,7 @@ function wayOn(kept: KeepReason, live: KubeObject): string {
   const consent = `kubectl annotate ${addressOf(live)} ${PRUNE_ANNOTATION}=enabled`;
   switch (kept.reason) {
     case "protected":
+    case "disabled":
       return "If the object may be deleted, remove the annotation.";
     case "declared":
     case "needed":

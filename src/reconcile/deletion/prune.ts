@@ -7,8 +7,9 @@ import { type Emit, scoped } from "../../report/events.ts";
 import type { ClusterContext } from "../cluster/context.ts";
 import type { ResourceContext } from "../resources/context.ts";
 import type { Declared } from "../resources/declared.ts";
-import type { KnownPlan } from "../resources/entry_plan.ts";
+import type { EntryPlan, KnownPlan } from "../resources/entry_plan.ts";
 import { plannedDeletions, recordOf } from "../resources/inventory.ts";
+import { disabledWarning, exclusionOf, skipCauseOf } from "../resources/skip.ts";
 import { deletedBy, type DeletionDecision } from "./decide.ts";
 import { whyKept } from "./explain.ts";
 import { forgetEntry } from "./forget.ts";
@@ -17,21 +18,32 @@ import { deletionRank, inDeletionOrder, type Removal } from "./remove.ts";
 import { findStale, withNewOwner, withoutEmptyRecord, withoutTracking } from "./stale.ts";
 import { checkUntracked } from "./untracked.ts";
 
+export interface CheckedEntries {
+  declared: Declared;
+  plans: readonly EntryPlan[];
+  applied: readonly KnownPlan[];
+}
+
 /** Deals with all that is tracked and no longer declared. It comes after every entry's apply. */
 export async function prune(
   context: ClusterContext,
   resources: ResourceContext,
-  declared: Declared,
-  applied: readonly KnownPlan[],
+  { declared, plans: entryPlans, applied }: CheckedEntries,
 ): Promise<void> {
-  const { cluster, state, settings, options, signal } = context;
-  // Only a dry run gets here with an entry that it could not plan, and has said so.
-  if (declared.unknown.length > 0) return;
-  for (const { name, forget, pause } of cluster.resources) {
-    if (forget && !pause) await forgetEntry(context, name, declared);
+  const { cluster, state, settings, options, reporter, signal } = context;
+  for (const entry of cluster.resources.filter((entry) => entry.delete)) {
+    const cause = exclusionOf(entry, options);
+    if (cause) {
+      reporter.emit({ type: "resource.skipped", resource: entry.name, cause, changes: [] });
+    } else if (entry.forget) await forgetEntry(context, entry.name, declared);
   }
+  // An entry that could not be planned and did not fail the cycle has had its warning.
+  if (declared.unknown.length > 0) return;
+  const skipped = entryPlans.filter((plan) => skipCauseOf(plan, options)).map((it) => it.entry);
   const stale = [];
   for (const resource of findStale(state.current, cluster.resources, declared)) {
+    if (skipped.includes(resource.entry) || exclusionOf(resource.entry, options)) continue;
+    if (options.only && resource.cause === "prune") continue;
     const check = () => checkUntracked(resource, state.current, declared, resources);
     if (resource.cause === "prune" || await whileRemoving(resource, check)) stale.push(resource);
   }
@@ -47,7 +59,8 @@ export async function prune(
   }, resources);
 
   for (const plan of plans) {
-    const refusal = plan.cause === "delete" && plan.managed.find((it) => it.refusal)?.refusal;
+    if (plan.cause !== "delete" || disabledIn(plan).length > 0) continue;
+    const refusal = plan.managed.find((it) => it.refusal)?.refusal;
     if (refusal) await whileRemoving(plan, () => Promise.reject(refusal));
   }
   for (const plan of plans.toSorted((a, b) => lastRank(a) - lastRank(b))) {
@@ -68,7 +81,8 @@ async function carryOut(
   const removal = removalOf(plan);
   const left = await effects.remove(removal, resources);
   await state.update((current) => withPruned(current, plan), { defer: true });
-  const isDone = cause === "delete" && !failure;
+  const disabled = disabledIn(plan);
+  const isDone = cause === "delete" && !failure && disabled.length === 0;
   if (isDone) {
     // The entry stands until the state is saved, and its empty record until the entry is dropped.
     // So a run that was cut short knows both what was asked and that it has been done.
@@ -77,6 +91,7 @@ async function carryOut(
   }
   if (whole) await state.update((current) => withoutEmptyRecord(current, name), { defer: true });
 
+  for (const ref of disabled) emit({ type: "warning", ...disabledWarning(ref) });
   explainWhatStays(plan, left, entryChanged, emit);
   const changes = changesOf(removal, left);
   if (changes.length > 0 || (isDone && plan.inventories.length > 0)) {
@@ -90,8 +105,18 @@ async function carryOut(
   if (failure) throw failure;
   const orphans = orphansOf(plan);
   if (orphans.length === 0) return;
+  if (plan.confirmed && disabled.length > 0) {
+    return emit({ type: "resource.skipped", cause: "annotation", changes: orphans });
+  }
   const advice = adviceOn(plan, settings.strictResourceDelete);
   emit({ type: "resource.orphaned", changes: orphans, hint: advice });
+}
+
+/** The objects whose annotation makes a part of this removal wait. */
+function disabledIn(plan: PrunePlan): ObjectRef[] {
+  const refs = [plan, ...plan.managed].flatMap(({ decisions }) => decisions)
+    .flatMap((it) => it.action === "keep" && it.reason === "disabled" ? it.object : []);
+  return [...new Map(refs.map((ref) => [identity(ref), ref])).values()];
 }
 
 function isRemoved({ status, refusal }: ManagedPrunePlan, { confirmed }: PrunePlan): boolean {

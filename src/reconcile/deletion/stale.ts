@@ -32,7 +32,7 @@ export function findStale(
   const orphans = Object.keys(state.appliedResources).filter((name) => !names.has(name));
   const stale = entries.flatMap((entry): StaleResource[] => {
     const record = recordOf(state, entry.name);
-    if (entry.pause || entry.forget) return [];
+    if (entry.forget) return [];
     if (entry.delete) {
       return [{ entry, cause: "delete", whole: true, inventories: inventoriesOf(record) }];
     }

@@ -13,12 +13,14 @@ export class OutcomeLog {
   readonly reporter: Reporter;
   readonly #outcomes = new Map<string, Outcome>();
   readonly #changed = new Set<string | undefined>();
+  readonly #drifted = new Set<string | undefined>();
 
   constructor(reporter: Reporter, private readonly dryRun: boolean) {
     this.reporter = {
       ...reporter,
       emit: (event) => {
         if (isChange(event)) this.#changed.add(event.cluster);
+        if (event.type === "resource.skipped") this.#drifted.add(event.cluster);
         reporter.emit(event);
       },
     };
@@ -48,7 +50,10 @@ export class OutcomeLog {
   }
 
   #outcomeOf(cluster: string, result: ClusterResult): Outcome {
-    if (result.state === "settled") return this.#changed.has(cluster) ? "changed" : "in-sync";
+    if (result.state === "settled") {
+      if (this.#changed.has(cluster)) return "changed";
+      return this.#drifted.has(cluster) ? "drifted" : "in-sync";
+    }
     if (result.state !== "gone") return result.state;
     return this.dryRun ? "changed" : result.deleted ? "deleted" : "forgotten";
   }

@@ -10,6 +10,7 @@ import type { Planner, RunOptions, StateHandle } from "../ports.ts";
 import { concealSecretVariables } from "../resources/secrets.ts";
 import { predecessors, reasonToWait, type Results } from "./dependencies.ts";
 import { Limits } from "./limits.ts";
+import { hasSelectedEntry } from "./only.ts";
 import { openFleet } from "./open.ts";
 import { OutcomeLog, type RunSummary } from "./outcomes.ts";
 
@@ -112,11 +113,16 @@ async function runCycle(
 }
 
 function reasonToSkip(
-  { cluster, limits, executor, reporter, signal }: Omit<ClusterContext, "state" | "effects">,
+  { cluster, snapshot, options, limits, executor, reporter, signal }: Omit<
+    ClusterContext,
+    "state" | "effects"
+  >,
 ): string | undefined {
   if (signal.aborted) return "interrupted";
   if (limits.halted) return limits.halted;
   if (cluster.pause) return "paused";
+  if (!hasSelectedEntry(cluster, options)) return "it has no resource that --only names";
+  if (options.only && isDeleting(cluster, snapshot.takenAt)) return "--only deletes no cluster";
   if (cluster.driver || !cluster.primary || executor.hostKubeconfig) return undefined;
   reporter.emit({
     type: "warning",

@@ -3,6 +3,7 @@ import { HyveError, problemsOf } from "../../model/errors.ts";
 import { parseSelector } from "../../model/selector.ts";
 import type { DefinitionSet, RunOptions, Settings } from "../ports.ts";
 import { refuseUnknownNames, type Snapshot } from "../snapshot.ts";
+import { refuseUnknownEntries } from "./only.ts";
 
 export interface Selection {
   clusters: Cluster[];
@@ -33,7 +34,9 @@ export function select(snapshot: Snapshot, options: RunOptions, settings: Settin
       hint: "A selector is matched against each cluster's metadata.labels.",
     });
   }
-  const isWholeFleet = names.length === 0 && selector === undefined;
+  // The entry may be in a definition that cannot be read, which is then the error to show.
+  if (selection.refused.length === 0) refuseUnknownEntries(clusters, options);
+  const isWholeFleet = names.length === 0 && selector === undefined && !options.only;
   return isWholeFleet ? withOrphans(selection, snapshot, options, settings) : selection;
 }
 

@@ -1,5 +1,6 @@
+import { healthOf } from "../../kube/apply/readiness.ts";
 import { sameHash } from "../../model/hash.ts";
-import { describeObject, identity, refOf } from "../../model/objects.ts";
+import { describeObject, identity, isCrd, refOf } from "../../model/objects.ts";
 import type { AppliedResource, ClusterState, TrackedObject } from "../../model/state.ts";
 import { isFullerReceipt } from "../../plugin/calls.ts";
 import { callKind } from "../../plugin/context.ts";
@@ -24,12 +25,13 @@ export interface WriteContext extends ResourceContext {
  * Applies one entry: record the intent, write, read back, wait, record the result. The result is
  * stored with the next update. Until then, the stored intent covers it.
  * `deletions` are the objects that a managed kind's apply has been allowed to delete.
+ * Gives the plan as it stands afterwards.
  */
 export async function applyEntry(
   plan: KnownPlan,
   deletions: readonly LiveRef[],
   context: WriteContext,
-): Promise<void> {
+): Promise<KnownPlan> {
   const { entry, managed, namespaces } = plan;
   const { state, host, writer } = context;
   const timeoutMs = timeoutOf(entry, host);
@@ -48,6 +50,8 @@ export async function applyEntry(
     await (await writer()).waitUntilReady(after.objects.map(refOf), timeoutMs);
   }
   await updateRecord(state, plan, (record) => finished(record, plan.hash, new Date()));
+  if (!entry.wait) return after;
+  return { ...after, health: new Map(after.health.keys().map((key) => [key, { state: "ready" }])) };
 }
 
 /** Gives the plan as it stands after the write. */
@@ -64,8 +68,12 @@ async function applyObjects(
   };
   const objects = objectsToWrite(plan, recordOf(before, entry.name));
   const replies = await (await writer()).apply(objects, options);
-  const uids = new Map(plan.uids);
-  for (const reply of replies) uids.set(identity(refOf(reply)), String(reply.metadata.uid));
+  const [uids, health] = [new Map(plan.uids), new Map(plan.health)];
+  for (const reply of replies) {
+    uids.set(identity(refOf(reply)), String(reply.metadata.uid));
+    // The writer has waited until each CRD was established.
+    health.set(identity(refOf(reply)), isCrd(reply) ? { state: "ready" } : healthOf(reply));
+  }
   await updateRecord(state, plan, (record) => withObjects(record, { ...plan, uids }));
 
   // The server's reply shows that an object was created. An update may have been undone.
@@ -74,7 +82,8 @@ async function applyObjects(
     ...compareOptions(entry, host),
     foreign: false,
   });
-  return { ...plan, uids, changes: comparisons.flatMap(changeOf) };
+  const changes = comparisons.filter(({ disabled }) => !disabled).flatMap(changeOf);
+  return { ...plan, uids, health, changes };
 }
 
 /** A new configuration claims every object's fields. A repair touches only what drifted. */

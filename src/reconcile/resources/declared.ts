@@ -12,16 +12,23 @@ export class Declared {
   readonly #objects = new Map<string, { entry: string; object: KubeObject }>();
   readonly #pairs = new Set<string>();
   readonly #uids = new Map<string, string>();
-  readonly #crds = new Map<string, string>();
+  /** The CRDs that managed kinds bring, and what paused entries track. */
+  readonly #kept = new Map<string, string>();
   readonly #managed = new Map<string, string>();
 
-  /** Throws if two entries want different things of one object. */
-  constructor(plans: readonly EntryPlan[]) {
+  /**
+   * Throws if two entries want different things of one object. `paused` has the objects that each
+   * paused entry tracks, which count as declared whatever the entry says now.
+   */
+  constructor(plans: readonly EntryPlan[], paused: ReadonlyMap<string, ObjectRef[]> = new Map()) {
+    for (const [entry, refs] of paused) {
+      for (const ref of refs) this.#kept.set(identity(ref), entry);
+    }
     this.unknown = plans.filter((plan) => !plan.known);
     for (const { entry, objects, uids, managed } of plans.filter((plan) => plan.known)) {
       for (const object of objects) this.#addObject(entry.name, object, uids);
       if (!managed) continue;
-      for (const crd of managed.crds ?? []) this.#crds.set(identity(refOf(crd)), entry.name);
+      for (const crd of managed.crds ?? []) this.#kept.set(identity(refOf(crd)), entry.name);
       const other = this.#managed.getOrInsert(`${entry.kind} ${managed.id}`, entry.name);
       if (other !== entry.name) throw conflict(other, entry.name, `${entry.kind} "${managed.id}"`);
     }
@@ -30,7 +37,7 @@ export class Declared {
   /** The entry that declares it. The UID tells an object that two API groups both serve. */
   declarer(ref: ObjectRef, uid?: string): string | undefined {
     const key = identity(ref);
-    return this.#objects.get(key)?.entry ?? this.#uids.get(uid ?? "") ?? this.#crds.get(key);
+    return this.#objects.get(key)?.entry ?? this.#uids.get(uid ?? "") ?? this.#kept.get(key);
   }
 
   isDeclaredBy(entry: string, ref: ObjectRef): boolean {

@@ -1,5 +1,13 @@
 import type { ResourceEntry } from "../../model/cluster.ts";
-import type { Change, Json, KubeObject, Plan, Refusal } from "../../plugin/mod.ts";
+import type {
+  Change,
+  Health,
+  Json,
+  KubeObject,
+  ObjectRef,
+  Plan,
+  Refusal,
+} from "../../plugin/mod.ts";
 import type { ReadSet } from "./read_set.ts";
 
 export type EntryPlan = KnownPlan | UnknownPlan;
@@ -15,7 +23,13 @@ export interface KnownPlan {
   objects: KubeObject[];
   /** Of those that exist, by identity. */
   uids: ReadonlyMap<string, string>;
+  /** Of those that were compared, by identity. */
+  health: ReadonlyMap<string, Health>;
   changes: Change[];
+  /** The compared objects that have `hyve.io/reconcile: disabled`. */
+  disabled: ObjectRef[];
+  /** How those differ, which `changes` leaves out. A managed kind's apply waits as a whole. */
+  skipped: Change[];
   /** Namespaces that the entry names and nobody has made. They are created, and never tracked. */
   namespaces: KubeObject[];
   /** Objects that the server, or a managed kind, would not take. */

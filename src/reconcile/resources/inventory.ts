@@ -12,7 +12,7 @@ import {
 } from "../../model/state.ts";
 import type { Json, KubeObject, ObjectRef } from "../../plugin/mod.ts";
 import type { DriftReason } from "../../report/events.ts";
-import type { KnownPlan } from "./entry_plan.ts";
+import type { EntryPlan, KnownPlan } from "./entry_plan.ts";
 
 export function recordOf(state: ClusterState, name: string): AppliedResource | undefined {
   return Object.hasOwn(state.appliedResources, name) ? state.appliedResources[name] : undefined;
@@ -27,6 +27,34 @@ export function withRecord(
   if (record) return { ...state, appliedResources: { ...state.appliedResources, [name]: record } };
   const { [name]: _, ...appliedResources } = state.appliedResources;
   return { ...state, appliedResources };
+}
+
+/** For each entry whose managed thing is tracked under another name, that name. */
+export function formerNames(state: ClusterState, plans: readonly EntryPlan[]): Map<string, string> {
+  const unknown = plans.flatMap(({ known, entry }) => known ? [] : entry.name);
+  const records = Object.entries(state.appliedResources).filter(([name, record]) =>
+    isManaged(record) && record.id !== undefined && !unknown.includes(name)
+  );
+  return new Map(plans.flatMap((plan) => {
+    if (!plan.known || !plan.managed) return [];
+    const own = recordOf(state, plan.entry.name);
+    if (own && continues(own, plan)) return [];
+    const [former] = records.find(([, record]) => continues(record, plan)) ?? [];
+    return former ? [[plan.entry.name, former]] : [];
+  }));
+}
+
+/** Moves each record, with its receipt, to its new name. What that name tracked becomes stale. */
+export function withRenames(state: ClusterState, former: Map<string, string>): ClusterState {
+  // An empty record tells a `delete: true` under the old name that nothing has been lost.
+  const emptied = former.values()
+    .reduce((next, old) => withRecord(next, old, { sourceSHA256: "", objects: [] }), state);
+  return former.entries().reduce((next, [name, old]) => {
+    const [moved, own] = [recordOf(state, old)!, recordOf(emptied, name)];
+    const displaced = own ? [ownInventory(own), ...own.replaced ?? []] : [];
+    const replaced = [...moved.replaced ?? [], ...displaced].filter(tracksSomething);
+    return withRecord(next, name, { ...moved, replaced: replaced[0] && replaced });
+  }, emptied);
 }
 
 /** Why the entry has to be applied, if it has. */

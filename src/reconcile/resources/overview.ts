@@ -24,7 +24,11 @@ export function overview({ resources }: Cluster, state: ClusterState): ResourceO
     return {
       name,
       kind: record?.kind ?? entry?.kind,
-      status: !entry ? "orphaned" : entry.delete ? "marked for deletion" : progress,
+      status: !entry
+        ? "orphaned"
+        : entry.delete && !entry.forget
+        ? "marked for deletion"
+        : progress,
       appliedAt: record?.appliedAt,
       objects: tracked.map(({ apiVersion, kind, namespace, name, uid }) => ({
         apiVersion,

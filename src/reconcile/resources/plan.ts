@@ -1,11 +1,12 @@
 // Compares entries with the cluster. It gives facts, and has no way to write.
+import { checkIgnoreRules } from "../../kube/apply/ignore_check.ts";
 import type { ResourceEntry } from "../../model/cluster.ts";
 import { attempt, Interrupted } from "../../model/errors.ts";
 import { canonicalJson, sha256 } from "../../model/hash.ts";
 import { identity, isContainer, isCrd, isNamespace, isRecord, refOf } from "../../model/objects.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { callKind, concealSecrets, createReader } from "../../plugin/context.ts";
-import type { Change, Comparison, KubeObject, KubeReads } from "../../plugin/mod.ts";
+import type { Change, Comparison, Health, KubeObject, KubeReads } from "../../plugin/mod.ts";
 import type { Kind } from "../../plugin/registry.ts";
 import { checkResult } from "../../plugin/results.ts";
 import { keepsOtherFields } from "./adoption.ts";
@@ -14,6 +15,8 @@ import type { EntryPlan, KnownPlan } from "./entry_plan.ts";
 import { recordOf } from "./inventory.ts";
 import { ReadSet } from "./read_set.ts";
 import { renderEntry, type Rendering } from "./render.ts";
+
+const ABSENT: Health = { state: "progressing", reason: "it does not exist" };
 
 type Compared = Omit<KnownPlan, "known" | "entry" | "reads" | "namespaces">;
 
@@ -78,6 +81,7 @@ async function finishPlan(
       const compared = rendering
         ? await compareObjects(started, rendering, state, context, options)
         : await planManaged(started, state, context, options);
+      checkIgnoreRules(entry, [...compared.objects, ...compared.managed?.crds ?? []]);
       const isMissing = named && await lacksNamespace(named, compared, expected, context, reads);
       const namespaces = isMissing ? [named] : [];
       const note = "Created because the entry names it. It is never pruned.";
@@ -107,12 +111,14 @@ async function compareObjects(
     foreign: false,
     keepsOtherFields: keepsOtherFields(entry, state, host.registry),
   });
+  const enabled = comparisons.filter(({ disabled }) => !disabled);
   return {
     hash,
     objects: located,
-    uids: uidsOf(comparisons),
-    changes: comparisons.flatMap(changeOf),
-    refusals: comparisons.flatMap(({ object, rejected, code }) =>
+    ...liveFacts(comparisons),
+    changes: enabled.flatMap(changeOf),
+    skipped: comparisons.filter(({ disabled }) => disabled).flatMap(changeOf),
+    refusals: enabled.flatMap(({ object, rejected, code }) =>
       rejected ? [{ object, reason: rejected, code }] : []
     ),
   };
@@ -149,8 +155,9 @@ async function planManaged(
   return {
     hash: sha256(canonicalJson(managed.config)),
     objects: concealSecrets(managed.objects ?? [], host.reporter),
-    uids: uidsOf(comparisons.flat()),
+    ...liveFacts(comparisons.flat()),
     changes: managed.changes,
+    skipped: [],
     refusals: managed.refusals ?? [],
     managed,
   };
@@ -181,8 +188,13 @@ async function lacksNamespace(
   return !await (await reader()).get(refOf(namespace)).catch(() => namespace);
 }
 
-function uidsOf(comparisons: readonly Comparison[]): Map<string, string> {
-  return new Map(
-    comparisons.flatMap(({ object, uid }) => uid ? [[identity(refOf(object)), uid]] : []),
-  );
+function liveFacts(
+  comparisons: readonly Comparison[],
+): Pick<KnownPlan, "uids" | "health" | "disabled"> {
+  const each = [...new Map(comparisons.map((it) => [identity(refOf(it.object)), it]))];
+  return {
+    uids: new Map(each.flatMap(([key, { uid }]) => uid ? [[key, uid]] : [])),
+    health: new Map(each.map(([key, { health = ABSENT }]) => [key, health])),
+    disabled: each.flatMap(([, { object, disabled }]) => disabled ? [refOf(object)] : []),
+  };
 }

@@ -1,5 +1,6 @@
 import type { Document } from "../../input/document.ts";
 import { readEntries } from "../../input/entries.ts";
+import { checkIgnoreRules } from "../../kube/apply/ignore_check.ts";
 import { explain, problemsOf } from "../../model/errors.ts";
 import type { ClusterFacts } from "../../plugin/mod.ts";
 import { temporaryDirectory } from "../../system/files.ts";
@@ -54,9 +55,13 @@ export async function checkResources(
       },
     });
     try {
-      if (kind.type === "object") await kind.definition.render(entry.spec, reader);
-      // Another plugin's plan may ask its provider directly, where no reader can stop it.
-      else if (builtIn) await kind.definition.plan(entry.spec, reader, undefined);
+      if (kind.type === "object") {
+        const rendered = await kind.definition.render(entry.spec, reader);
+        checkIgnoreRules(entry, Array.isArray(rendered) ? rendered : rendered.objects);
+      } else if (builtIn) {
+        // Another plugin's plan may ask its provider directly, where no reader can stop it.
+        await kind.definition.plan(entry.spec, reader, undefined);
+      }
     } catch (error) {
       report(error);
     }

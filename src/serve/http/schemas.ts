@@ -29,6 +29,15 @@ export const resourceSchema = z.object({
   kind: z.string().optional().describe("The key that selects its kind, such as `helm`."),
   state: z.enum(STATES).describe("`waiting` if the latest cycle did not reach it."),
   reason: z.string().optional(),
+  health: z.object({
+    state: z.enum(["ready", "progressing", "failing"]),
+    reason: z.string().optional(),
+  }).optional().describe("As the latest cycle left it. Absent if that could not check it."),
+  version: z.object({
+    of: z.string().describe("What has the version, such as `chart`."),
+    declared: z.string(),
+    live: z.string().optional(),
+  }).optional(),
 }).meta({ id: "Resource" });
 
 export const clusterSchema = z.object({

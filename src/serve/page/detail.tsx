@@ -1,6 +1,6 @@
 import type { ComponentChild, ComponentChildren, VNode } from "preact";
 import type { ClusterView, DiffView } from "../http/schemas.ts";
-import { Badge, Problems, RelativeTime } from "./widgets.tsx";
+import { Badge, HealthBadge, Problems, RelativeTime } from "./widgets.tsx";
 import { plural } from "./words.ts";
 
 const MAX_DIFF_LINES = 1000;
@@ -45,10 +45,12 @@ export function Detail({ cluster, diff, children, onClose }: Props): VNode {
         {differences.map((difference, at) => <Difference key={at} {...difference} />)}
         {resources.length > 0 && <h3>Resources</h3>}
         <ul class="resources">
-          {resources.map(({ name, kind, state, reason }) => (
+          {resources.map(({ name, kind, state, reason, health, version }) => (
             <li key={name}>
               <span>{name}</span>
-              <span class="muted">{kind}</span>
+              <span class="muted">{kind} {version?.live}</span>
+              <HealthBadge health={health} />
+              <span class="muted">{health?.reason}</span>
               <Badge state={state} title={reason} />
             </li>
           ))}
@@ -91,7 +93,10 @@ function Facts({ cluster }: { cluster: ClusterView }): VNode {
 }
 
 function Difference({ name, state, reason, applied, lines }: ResourceDiff): VNode {
-  const hidden = lines.length - MAX_DIFF_LINES;
+  const isDeletion = ({ mark, text }: typeof lines[number]): boolean =>
+    mark === "-" && text[0] !== " ";
+  const shown = lines.filter((line, at) => at < MAX_DIFF_LINES || isDeletion(line));
+  const hidden = lines.length - shown.length;
   return (
     <div class="difference">
       <div class="title">
@@ -101,7 +106,7 @@ function Difference({ name, state, reason, applied, lines }: ResourceDiff): VNod
       </div>
       {lines.length > 0 && (
         <pre>
-          {lines.slice(0, MAX_DIFF_LINES).map((line, at) => <DiffLine key={at} {...line} />)}
+          {shown.map((line, at) => <DiffLine key={at} {...line} />)}
           {hidden > 0 && <div class="muted">{plural(hidden, "more line")}: see hyve diff</div>}
         </pre>
       )}

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { ClusterView, ResourceView } from "../http/schemas.ts";
 import { moveFocus } from "./navigation.ts";
-import { Badge, RelativeTime } from "./widgets.tsx";
+import { Badge, HealthBadge, RelativeTime } from "./widgets.tsx";
 import { STATES } from "./words.ts";
 
 /** With more names than this, only the widely shared ones get a column. */
@@ -119,6 +119,7 @@ function Cell({ resource }: { resource?: ResourceView }): VNode {
   return (
     <td class="resource">
       <Badge state={resource.state} title={resource.reason} />
+      <HealthBadge health={resource.health} />
     </td>
   );
 }

@@ -1,7 +1,7 @@
 // The small parts that several panels share.
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { ProblemView } from "../http/schemas.ts";
+import type { ProblemView, ResourceView } from "../http/schemas.ts";
 import { duration, plural, type State, STATES } from "./words.ts";
 
 /** A state is always a shape and a word as well as a colour. */
@@ -9,6 +9,13 @@ export function Badge(
   { state, label, title }: { state: State; label?: string; title?: string },
 ): VNode {
   return <span class={`badge ${state}`} title={title}>{label ?? STATES[state]}</span>;
+}
+
+/** A resource that is ready needs no badge. */
+export function HealthBadge({ health }: Pick<ResourceView, "health">): VNode | null {
+  if (!health || health.state === "ready") return null;
+  const state = health.state === "failing" ? "failed" : "waiting";
+  return <Badge state={state} label={health.state} title={health.reason} />;
 }
 
 /** `12 s ago` or `in 5 min`, kept up to date. What is `due` and late reads `now`. */

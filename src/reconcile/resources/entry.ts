@@ -1,0 +1,195 @@
+// One entry's turn in a cycle.
+import { attempt, explain } from "../../model/errors.ts";
+import { describeObject, isContainer, isCrd } from "../../model/objects.ts";
+import { inventoriesOf } from "../../model/state.ts";
+import type { KubeObject, ObjectRef } from "../../plugin/mod.ts";
+import { type DriftReason, scoped } from "../../report/events.ts";
+import type { ClusterContext } from "../cluster/context.ts";
+import { isPending } from "../cluster/transitions.ts";
+import { approveUpgrade } from "../deletion/upgrade.ts";
+import { adoptions, withAdoptionNotes } from "./adoption.ts";
+import type { ResourceContext } from "./context.ts";
+import { Declared } from "./declared.ts";
+import type { EntryPlan, KnownPlan, UnknownPlan } from "./entry_plan.ts";
+import { driftReason, plannedDeletions, recordOf, withObjects, withRecord } from "./inventory.ts";
+import { planEntry } from "./plan.ts";
+import { reviewRefusals } from "./refusals.ts";
+import { disabledWarning, skipCauseOf } from "./skip.ts";
+
+/** How far a cluster's entries have come in this cycle. */
+export interface Progress {
+  /** The latest plan of each entry, in the entries' order. */
+  plans: EntryPlan[];
+  /** The CRDs that the entries render. */
+  crds: KubeObject[];
+  /** What has been applied so far, or in a dry run would have been. */
+  applied: KnownPlan[];
+  /** What each entry that has been written to looked like afterwards, by its index. */
+  written: Map<number, EntryPlan>;
+}
+
+export type EntryOutcome = "drifted" | "unchanged" | "skipped";
+
+/** Applies one entry if it has drifted and may be written. */
+export async function reconcileEntry(
+  context: ClusterContext,
+  resources: ResourceContext,
+  progress: Progress,
+  index: number,
+): Promise<EntryOutcome> {
+  const { state, effects: { dryRun }, options } = context;
+  const plan = progress.plans[index]!;
+  const { name, pause } = plan.entry;
+  const { emit } = scoped(context.reporter, { resource: name });
+  const cause = skipCauseOf(plan, options);
+  if (!plan.known && cause) {
+    const lead = "Not checked, and nothing in the cluster is deleted until it can be";
+    emit({ type: "warning", ...explain(lead, plan.error).problem });
+    emit({ type: "resource.skipped", cause, changes: [] });
+    return "skipped";
+  }
+  if (!plan.known) {
+    if (!canSkipInDryRun(context, plan, progress.applied)) throw plan.error;
+    const { problem } = explain("Not verified, since it may need what comes before it", plan.error);
+    emit({ type: "warning", ...problem });
+    emit({ type: "resource.drifted", dryRun, reason: "config changed", changes: [] });
+    return "drifted";
+  }
+
+  for (const ref of plan.disabled) emit({ type: "warning", ...disabledWarning(ref) });
+  const record = recordOf(state.current, name);
+  const reason = driftReason(plan, record);
+  if (reason && cause) {
+    const changes = cause === "only" ? [] : [...plan.changes, ...plan.skipped];
+    emit({ type: "resource.skipped", cause, changes, versions: plan.managed?.versions });
+    return "skipped";
+  }
+  if (plan.skipped.length > 0) {
+    emit({ type: "resource.skipped", cause: "annotation", changes: plan.skipped });
+  }
+  if (reason) {
+    await applyDrifted(context, resources, progress, index, reason);
+    return "drifted";
+  }
+  await state.update((it) => withRecord(it, name, withObjects(record!, plan)), { defer: true });
+  if (plan.skipped.length > 0) return "skipped";
+  emit({ type: "resource.unchanged", paused: pause });
+  return "unchanged";
+}
+
+async function applyDrifted(
+  context: ClusterContext,
+  resources: ResourceContext,
+  progress: Progress,
+  index: number,
+  reason: DriftReason,
+): Promise<void> {
+  const { state, effects } = context;
+  const { dryRun } = effects;
+  const plan = progress.plans[index] as KnownPlan;
+  const { entry, reads, managed } = plan;
+  const { emit } = scoped(context.reporter, { resource: entry.name });
+  const adopted = adoptions(plan, state.current);
+  await attempt(`Cannot apply resource "${entry.name}"`, async () => {
+    reviewRefusals(plan, dryRun ? progress.applied : undefined, emit);
+    const deletions = plannedDeletions(plan).length === 0 ? [] : await approveUpgrade(plan, {
+      state: state.current,
+      resources,
+      declared: await declaredNow(context, resources, progress),
+      applied: progress.applied,
+    });
+    const changes = withAdoptionNotes(plan, adopted);
+    emit({ type: "resource.drifted", dryRun, reason, changes, versions: managed?.versions });
+    try {
+      progress.written.set(index, await effects.apply(plan, deletions, resources));
+    } catch (error) {
+      // The plan no longer tells the entry's health. After a failed wait, that is worth a new look.
+      progress.written.set(index, { known: false, entry, reads, error });
+      if (entry.wait && !context.signal.aborted) {
+        progress.written.set(index, await planAgain(context, resources, progress, index));
+      }
+      throw error;
+    }
+  });
+  progress.applied.push(plan);
+  if (dryRun) return;
+  for (const ref of adopted) {
+    emit({ type: "notice", message: `Adopted ${describeObject(ref)}, which already existed` });
+  }
+  emit({ type: "resource.applied" });
+}
+
+/** Throws if two entries want different things of one object. */
+export function declaredBy(
+  plans: readonly EntryPlan[],
+  { cluster, state }: ClusterContext,
+): Declared {
+  const paused = cluster.resources.filter(({ pause }) => pause).map(({ name }) => {
+    const inventories = inventoriesOf(recordOf(state.current, name));
+    return [name, inventories.flatMap(({ objects }): ObjectRef[] => objects)] as const;
+  });
+  return new Declared(plans, new Map(paused));
+}
+
+/** Before a deletion, the entries that could not be planned ahead of their turn get another try. */
+async function declaredNow(
+  context: ClusterContext,
+  resources: ResourceContext,
+  progress: Progress,
+): Promise<Declared> {
+  const plans = progress.plans.map(async (plan, index) =>
+    plan.known ? plan : await planAgain(context, resources, progress, index)
+  );
+  return declaredBy(await Promise.all(plans), context);
+}
+
+/** Plans an entry as things stand now that those before it are applied. */
+export function planAgain(
+  { state, effects: { dryRun } }: ClusterContext,
+  resources: ResourceContext,
+  { plans, crds, applied }: Progress,
+  index: number,
+): Promise<EntryPlan> {
+  const brought = (plan: KnownPlan): KubeObject[] => [...plan.objects, ...plan.managed?.crds ?? []];
+  return planEntry(plans[index]!.entry, state.current, resources, {
+    crds: [...crds, ...applied.filter(({ managed }) => managed).flatMap(brought).filter(isCrd)],
+    expected: dryRun ? applied.flatMap((plan) => [...plan.namespaces, ...brought(plan)]) : [],
+    verifyCreates: dryRun,
+  });
+}
+
+/** Whether what was applied since the plan was made could change it. */
+export function isOutdated(
+  plan: EntryPlan,
+  applied: readonly KnownPlan[],
+  dryRun: boolean,
+): boolean {
+  if (!plan.known) return true;
+  if (applied.length === 0) return false;
+  if (plan.refusals.length > 0) return true;
+  if (!dryRun) {
+    return applied.some(({ managed }) => managed && !managed.writesOnlyChanges) ||
+      plan.reads.isAffectedBy(writtenBy(applied));
+  }
+  // Nothing has changed, but more is now known to be on its way.
+  return plan.changes.length > 0 &&
+    applied.some(({ managed, objects, namespaces }) =>
+      namespaces.length > 0 || (managed && [...objects, ...managed.crds ?? []].some(isContainer))
+    );
+}
+
+/** A dry run skips hooks and writes, so an entry that may need what those provide does not fail. */
+function canSkipInDryRun(
+  { cluster, state, access, effects }: ClusterContext,
+  { reads }: UnknownPlan,
+  applied: readonly KnownPlan[],
+): boolean {
+  const isNew = access.isNotYetCreated(cluster) || isPending(state.current, "onCreate");
+  const hooksSkipped = isNew &&
+    cluster.hooks.onCreate.length + cluster.hooks.beforeCreate.length > 0;
+  return effects.dryRun && (hooksSkipped || writtenBy(applied).some((ref) => reads.fetched(ref)));
+}
+
+function writtenBy(applied: readonly KnownPlan[]): ObjectRef[] {
+  return applied.flatMap(({ changes }) => changes.map((change) => ({ apiVersion: "", ...change })));
+}

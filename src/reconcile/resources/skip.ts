@@ -1,0 +1,31 @@
+// When an entry, or one of its objects, is left as it is: `pause`, `--only` and the live annotation.
+import type { ResourceEntry } from "../../model/cluster.ts";
+import type { Problem } from "../../model/errors.ts";
+import { describeObject, RECONCILE_ANNOTATION } from "../../model/objects.ts";
+import type { ObjectRef } from "../../plugin/mod.ts";
+import type { SkipCause } from "../../report/events.ts";
+import type { RunOptions } from "../ports.ts";
+import type { EntryPlan } from "./entry_plan.ts";
+
+/** Why nothing of the entry may be written or removed in this run, whatever the cluster shows. */
+export function exclusionOf(
+  { name, pause }: ResourceEntry,
+  { only }: RunOptions,
+): SkipCause | undefined {
+  if (only && !only.includes(name)) return "only";
+  return pause ? "pause" : undefined;
+}
+
+/** Why the plan may not be applied. A managed kind cannot be told to spare one of its objects. */
+export function skipCauseOf(plan: EntryPlan, options: RunOptions): SkipCause | undefined {
+  const waits = plan.known && plan.managed && plan.disabled.length > 0;
+  return exclusionOf(plan.entry, options) ?? (waits ? "annotation" : undefined);
+}
+
+export function disabledWarning(ref: ObjectRef): Problem {
+  return {
+    message: `${describeObject(ref)} has the annotation ${RECONCILE_ANNOTATION}: disabled, ` +
+      "so Hyve does not write or delete it",
+    hint: "To hand the object back to Hyve, remove the annotation.",
+  };
+}
