@@ -74,3 +74,13 @@ Deno.test("labels are escaped, and a cluster's series can be dropped", async () 
   metrics.forget("dev");
   assert.deepEqual([...new Set((await metrics.text()).match(/(?<=cluster=")\w+/g))], ["prod"]);
 });
+
+Deno.test("a resource has a health for as long as cycles can check it", async () => {
+  const metrics = new Metrics();
+  const series = (health: string) =>
+    value(metrics, `resource_health{cluster="dev",resource="web",health="${health}"}`);
+  cycle(metrics, "dev", "in-sync", { type: "resource.health", resource: "web", health: "failing" });
+  assert.deepEqual([await series("failing"), await series("ready")], [1, 0]);
+  cycle(metrics, "dev", "failed");
+  assert.equal(await series("failing"), undefined);
+});

@@ -39,7 +39,7 @@ Deno.test("a huge plan still fits a pull-request comment, with its cautions and 
         type: "resource.drifted",
         cluster: "big",
         resource: "a",
-        changes: [{ action: "create", kind: "ConfigMap", name: "a", fields }],
+        changes: [{ action: "update", kind: "ConfigMap", name: "a", fields }],
       },
       {
         type: "resource.removed",
