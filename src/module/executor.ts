@@ -1,3 +1,4 @@
+import type { Kubeconfig } from "../kube/contract.ts";
 import type { Cluster } from "../model/cluster.ts";
 import type { Variables } from "../model/config.ts";
 import type { CommandOptions, CommandResult } from "../plugin/mod.ts";
@@ -73,6 +74,8 @@ export interface Executor {
     command: string[],
     options: CommandOptions & { signal: AbortSignal },
   ): Promise<CommandResult>;
+  /** Makes what auth gave safe to copy, where its login belongs to a kubeconfig of this machine. */
+  shareLogin?(kubeconfig: Kubeconfig, cluster: Cluster): Promise<Kubeconfig>;
   /** Mints a fresh kubeconfig for the `primary`. Absent in local mode, which has no host. */
   hostKubeconfig?(): Promise<string>;
 }

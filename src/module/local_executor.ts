@@ -8,6 +8,7 @@ import { type Launch, LocalAuth, type LocalOptions } from "./local_auth.ts";
 import { namedContexts } from "./named_contexts.ts";
 import { missingDeps, requireTools } from "./requirements.ts";
 import { ScriptOutput } from "./script_output.ts";
+import { SharedLogins } from "./shared_login.ts";
 
 /** What could point kubectl, Helm or a module at some other cluster. */
 const AMBIENT = /^(KUBECONFIG|KUBERNETES_MASTER|HELM_KUBE\w+|HELM_NAMESPACE|HYVE_MGMT_KUBECONFIG)$/;
@@ -18,6 +19,7 @@ const IN_CLUSTER = /^KUBERNETES_SERVICE_(HOST|PORT)$/;
 export function localExecutor(options: LocalOptions): Executor {
   const { root, variables } = options;
   const auth = new LocalAuth(options);
+  const logins = new SharedLogins(variables, root);
   let contexts: Promise<string> | undefined;
   const launch: Launch = async (script, directory) => {
     using _watch = auth.watch(script);
@@ -32,6 +34,7 @@ export function localExecutor(options: LocalOptions): Executor {
       const KUBECONFIG = await (contexts ??= namedContexts(variables, root));
       return await launch({ ...script, files: { ...script.files, KUBECONFIG } }, directory.path);
     },
+    shareLogin: (kubeconfig, { params }) => logins.share(kubeconfig, params.path),
     exec(command, { env, cwd = ".", timeoutMs = DEFAULT_TIMEOUTS.operation, stdin, signal }) {
       const merged = {
         ...without(variables, AMBIENT, IN_CLUSTER),

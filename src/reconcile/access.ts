@@ -111,9 +111,11 @@ export class ClusterAccess {
   /** What auth gave in this run, not yet checked. `undefined` if the module has no auth. */
   auth(cluster: Cluster): Promise<Kubeconfig | undefined> {
     const answers = this.#answersOf(cluster);
-    return answers.auth ??= this.driver(cluster).then((driver) =>
-      driver.has("auth") && !answers.notYetCreated ? this.authenticate(cluster) : undefined
-    );
+    return answers.auth ??= this.driver(cluster).then(async (driver) => {
+      if (!driver.has("auth") || answers.notYetCreated) return undefined;
+      const kubeconfig = await this.authenticate(cluster);
+      return await this.planner.executor.shareLogin?.(kubeconfig, cluster) ?? kubeconfig;
+    });
   }
 
   /** The same, for a script. It rejects if it leads to another cluster than the state's. */
