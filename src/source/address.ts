@@ -10,7 +10,7 @@ export interface GitSource {
 }
 
 const HOST = /^[a-z\d](?:[a-z\d.-]*[a-z\d])?(?::\d{1,5})?$/i;
-const SEGMENT = /^(?!-|\.+$)[\w.~+-]+$/;
+const SEGMENT = /^(?!-|\.+$)(?:[\w.~+-]|%20)+$/;
 /** The characters of branches, tags and constraints. */
 const VERSION = /^(?![-+./ ])(?!.*\.\.)[\p{L}\p{N}_ .,+/#|~^<>=!*-]{1,255}$/u;
 const FORMS = `Write host/org/repo[//path][@version], or a local path that starts with "./".`;
@@ -60,8 +60,9 @@ export function formatSource({ repository, path, version }: GitSource): string {
   return `${repository}${path && `//${path}`}${version ? `@${version}` : ""}`;
 }
 
+/** Azure DevOps, whose repositories are under `_git`, takes `.git` for a part of the name. */
 export function cloneUrl({ repository }: GitSource): string {
-  return `https://${repository}.git`;
+  return `https://${repository}${repository.includes("/_git/") ? "" : ".git"}`;
 }
 
 /** Whether what a user typed covers `source`. With no version, it covers them all. */

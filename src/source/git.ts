@@ -4,6 +4,7 @@ import type { Variables } from "../model/config.ts";
 import { HyveError } from "../model/errors.ts";
 import { hint, setting } from "../model/hints.ts";
 import type { CommandResult } from "../plugin/mod.ts";
+import { ifExists } from "../system/files.ts";
 import { runProcess, TimedOut } from "../system/process.ts";
 import { cloneUrl, type GitSource } from "./address.ts";
 
@@ -80,11 +81,18 @@ export async function download(
     throw new HyveError(`Cannot check out ${source.repository}`, { detail: result.stderr.trim() });
   };
 
-  const format = id.length === 64 ? ["--object-format=sha256"] : [];
-  require(await local("init", "--quiet", "--bare", "--template=", ...format));
+  // Git fetches only between repositories of one object format, and the length of an id tells it.
+  const start = async (commit: string): Promise<void> => {
+    await ifExists(Deno.remove(join(scratch, "git"), { recursive: true }));
+    const format = `--object-format=${commit.length === 64 ? "sha256" : "sha1"}`;
+    require(await local("init", "--quiet", "--bare", "--template=", format));
+  };
   const url = cloneUrl(source);
+  if (isCommit(id)) await start(id);
   if (!isCommit(id) || (await fetch("--depth=1", "--", url, id)).code !== 0) {
     // An abbreviation, or a server that will not hand out a single commit.
+    const { branches, tags } = await listRefs(source, options);
+    await start([...branches.values(), ...tags.values()][0] ?? id);
     const all = await fetch("--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*");
     if (all.code !== 0) throw unreachable("fetch", source, all);
   }

@@ -144,7 +144,7 @@ export class Remotes {
 /** The tag, branch or commit in a `resolved` URL, ours or any that the Go program writes. */
 export function refOf(resolved: string, path: string): string | undefined {
   const forms = [
-    /\.git@(.+)$/,
+    /(?:\.git|\/_git\/[^@]+)@(.+)$/,
     /\/archive\/(.+)\.tar\.gz(?:#.*)?$/,
     /\/tarball\/(.+)$/,
     new RegExp(`^https://raw\\.githubusercontent\\.com/[^/]+/[^/]+/(.+)/${RegExp.escape(path)}$`),

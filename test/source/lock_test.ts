@@ -251,3 +251,36 @@ withGit.test("without a lock file, a module is pinned by its caller, and a local
   await assert.rejects(sources("third").module({ source }, pins), /Integrity error/);
   await assert.rejects(sources("first").module({ source: box.repo }, pins), /not a git source/);
 });
+
+for (const [format, preferred] of [["sha1", "sha256"], ["sha256", "sha1"]]) {
+  withGit.test(`a ${format} repository is fetched by a git that prefers ${preferred}`, async () => {
+    await using box = await sandbox({ env: { GIT_DEFAULT_HASH: format } });
+    const commit = await (await gitRepository(box, source)).commit(TREE, "v1.0.0");
+    const git = (await box.run("sh", ["-c", "command -v git"])).stdout.trim();
+    await box.program("git", `GIT_DEFAULT_HASH=${preferred} exec '${git}' "$@"`);
+    for (const version of ["^1", "main", commit, commit.slice(0, 40), commit.slice(0, 10)]) {
+      await lock(box, version);
+      await box.remove(box.hyveHome);
+      assert.equal(await fileOf(box, version), "x\n");
+    }
+  });
+}
+
+withGit.test("a repository of Azure DevOps is fetched without .git, and stays locked", async () => {
+  await using box = await sandbox();
+  const azure = "dev.azure.com/acme/My%20Project/_git/k3s";
+  const repository = await gitRepository(box, "acme/k3s");
+  await repository.commit(TREE, "v1.0.0");
+  // With a suffix, this leads to k3s.git.git, which does not exist.
+  await box.run("git", [
+    ...["config", "--global", `url.file://${repository.directory}.insteadOf`, `https://${azure}`],
+  ]);
+  const module = { source: azure, version: "^1" };
+  await (await sourcesOf(box).locking()).update(moduleTarget(module)!);
+  await box.remove(box.hyveHome);
+  assert.equal(await box.read(join(await sourcesOf(box).module(module), "a.sh")), "x\n");
+
+  await repository.commit({ "a.sh": "moved\n" }, "v1.0.0");
+  await box.remove(box.hyveHome);
+  await assert.rejects(sourcesOf(box).module(module), /Integrity error/);
+});
