@@ -1,14 +1,16 @@
 import { HyveError, type Problem } from "../../model/errors.ts";
+import { CONTAINER } from "./job.ts";
 
 export interface Pod {
   metadata: { name: string; deletionTimestamp?: string };
-  spec: { containers: { image: string }[] };
+  spec: { containers: { name: string; image: string }[] };
   status: {
     phase?: string;
     reason?: string;
     message?: string;
     conditions?: { type: string; status: string; message?: string }[];
     containerStatuses?: {
+      name: string;
       state?: {
         waiting?: { reason?: string; message?: string };
         running?: object;
@@ -43,8 +45,8 @@ const CONTAINER_REASONS = /^(CreateContainer|RunContainer)/;
 
 export function podState(pod: Pod, step: string): PodState {
   const { spec, status } = pod;
-  const { waiting, running, terminated } = status.containerStatuses?.[0]?.state ?? {};
-  const image = spec.containers[0]?.image;
+  const { waiting, running, terminated } = ofScript(status.containerStatuses)?.state ?? {};
+  const image = ofScript(spec.containers)?.image;
   if (IMAGE_REASONS.test(waiting?.reason ?? "")) {
     const failure = new JobFailure(
       "ImageUnavailable",
@@ -78,10 +80,15 @@ export function podState(pod: Pod, step: string): PodState {
 /** What Kubernetes did to the pod, if anything: such as an eviction, or its deadline. */
 export function disruptionOf(pod: Pod, step: string): JobFailure | undefined {
   const { metadata, status } = pod;
-  const killed = status.containerStatuses?.[0]?.state?.terminated?.reason === "OOMKilled";
+  const killed = ofScript(status.containerStatuses)?.state?.terminated?.reason === "OOMKilled";
   const cause = status.reason ??
     (killed ? "out of memory" : metadata.deletionTimestamp && "deleted");
   return cause ? endedEarly(pod, step, cause) : undefined;
+}
+
+/** A webhook may inject other containers, and their statuses are sorted by name. */
+function ofScript<T extends { name: string }>(containers: T[] | undefined): T | undefined {
+  return containers?.find(({ name }) => name === CONTAINER);
 }
 
 function endedEarly({ metadata, status }: Pod, step: string, cause: string): JobFailure {
