@@ -177,3 +177,25 @@ Deno.test("each fault of one release is listed, and once", async () => {
     ['"ONE", "TWO"', "no-chart", "x.yaml", "y.yaml"],
   );
 });
+
+Deno.test("a plugin's entry that needs a command passes, and is said to be unchecked", async () => {
+  await using box = await sandbox();
+  await box.write({
+    "hyve.yaml": { plugins: ["./kinds.js"] },
+    "kinds.js": `export default { api: 1, name: "kinds", setup({ z, objectKind }) {
+      const kind = (key, render) => objectKind({ key, schema: z.string(), commands: [["echo"]], render });
+      kind("plain", async (_, ctx) => JSON.parse((await ctx.run(["echo", "[]"])).stdout));
+      kind("wrapping", (_, ctx) => ctx.run(["echo"]).catch((cause) => {
+        throw new Error("echo failed", { cause });
+      }));
+    } };`,
+  });
+  await box.cluster("dev", {
+    driver: { source: "plugin:kubeconfig" },
+    resources: [{ name: "a", plain: "x" }, { name: "b", wrapping: "x" }],
+  });
+  const { output } = await box.ok(["validate"]);
+  for (const name of ["a", "b"]) {
+    assert.match(output, new RegExp(`"${name}" of cluster "dev" was not checked: it needs`));
+  }
+});

@@ -21,6 +21,8 @@ export interface OfflineUse {
   /** A directory that is removed afterwards. */
   scratch: string;
   warn(message: string): void;
+  /** Called before `OutOfReach` is thrown, since a plugin may catch it and throw its own error. */
+  onStop(): void;
   /** Takes a fault after which the entry can still be checked. If it throws, the check ends. */
   fault(error: unknown): void;
 }
@@ -35,6 +37,7 @@ export function offlineReader(repository: Repository, use: OfflineUse): Reader {
   /** Waits for the local reads to end, so that their faults are found first. */
   const stop = async (): Promise<never> => {
     do await sleep(1); while (localReads > 0);
+    use.onStop();
     throw new OutOfReach();
   };
   const ifLocal = async <T>(source: string, read: () => Promise<T>): Promise<T> => {

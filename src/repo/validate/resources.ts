@@ -42,12 +42,14 @@ export async function checkResources(
     };
     const kind = repository.registry.kinds.get(entry.kind)!;
     const builtIn = repository.registry.plugins.get(kind.plugin) === "built-in";
+    let stopped = false;
     const reader = offlineReader(repository, {
       entry,
       cluster,
       scratch: scratch.path,
       warn: (message) =>
         findings.add("warning", { message: `${subject}: ${message}`, location: entry.location }),
+      onStop: () => stopped = true,
       fault(error) {
         // Another plugin might make false faults of the blank that stands in.
         if (!builtIn) throw error;
@@ -63,7 +65,7 @@ export async function checkResources(
         await kind.definition.plan(entry.spec, reader, undefined);
       }
     } catch (error) {
-      report(error);
+      report(stopped && !builtIn ? new OutOfReach() : error);
     }
   }
 }
