@@ -1,22 +1,11 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { copyFile, cp, mkdir } from "node:fs/promises";
-import { basename, dirname, join, resolve } from "node:path";
+import { cp, mkdir, readFile, writeFile } from "node:fs/promises";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import type { Reader } from "../../../src/plugin/mod.ts";
-import { type Chart, digestOf, remoteChart } from "./repository.ts";
+import { archivedName, type Manifest, pinnedVersion, readManifest } from "./dependencies.ts";
+import { type Chart, digestAt, digestOf, fetchWith, hashOf, remoteChart } from "./repository.ts";
 import type { HelmSpec } from "./spec.ts";
-
-interface Dependency {
-  name: string;
-  version: string;
-  repository?: string;
-}
-
-/** Chart.yaml, Chart.lock, and their older forms. */
-interface ChartFile {
-  name?: string;
-  dependencies?: Dependency[];
-}
 
 const PATH_OR_GIT_SOURCE = /^\.{0,2}(\/|$)|^[^/]+\.[^/]+\/[^/]+\/[^/]+/;
 
@@ -34,13 +23,20 @@ export async function findChart({ chart, repo, version }: HelmSpec, ctx: Reader)
 }
 
 async function localChart(source: string, ctx: Reader): Promise<Chart> {
-  if (source.endsWith(".tgz")) {
-    const path = join(await ctx.directory(`${dirname(source)}/`), basename(source));
-    if (!existsSync(path)) throw new Error(`the chart ${source} does not exist`);
-    const digest = createHash("sha256").update(readFileSync(path)).digest("hex");
-    return { digest, path: () => Promise.resolve(path) };
+  if (!source.endsWith(".tgz")) {
+    return await chartDirectory(await ctx.directory(source), source, [], ctx);
   }
-  return await chartDirectory(await ctx.directory(source), source, [], ctx);
+  const path = join(await ctx.directory(`${dirname(source)}/`), basename(source));
+  if (!existsSync(path)) throw new Error(`the chart ${source} does not exist`);
+  return asItIs(path, hashOf(readFileSync(path)));
+}
+
+function asItIs(path: string, digest: string): Chart {
+  return {
+    digest,
+    path: () => Promise.resolve(path),
+    archiveDigest: () => Promise.resolve(digest),
+  };
 }
 
 /** Dependencies that are not in `charts/` are added to a copy, never to the user's directory. */
@@ -51,81 +47,99 @@ async function chartDirectory(
   ctx: Reader,
 ): Promise<Chart> {
   if (dependents.includes(directory)) throw new Error(`the chart ${label} depends on itself`);
-  const own = await ctx.once(`read ${directory}`, async () => {
-    const missing = await missingDependencies(directory, label, ctx);
-    return { missing, digest: hashFiles(directory) };
-  });
-  if (own.missing.length === 0) {
-    return { digest: own.digest, path: () => Promise.resolve(directory) };
-  }
+  const [manifest, own] = await ctx.once(
+    `read ${directory}`,
+    () => Promise.resolve([readManifest(directory, label, ctx), hashFiles(directory)] as const),
+  );
+  const { missing, subcharts } = manifest;
+  if (missing.length + subcharts.length === 0) return asItIs(directory, own);
 
-  const charts = await Promise.all(own.missing.map(({ name, version, repository = "" }) => {
-    if (!repository.startsWith("file://")) {
-      return remoteChart({ chart: name, repo: repository.replace(/^alias:/, "@"), version }, ctx);
-    }
-    const path = repository.slice("file://".length);
-    return chartDirectory(resolve(directory, path), path, [...dependents, directory], ctx);
-  }));
+  const chartAt = (path: string): Promise<Chart> =>
+    chartDirectory(resolve(directory, path), path, [...dependents, directory], ctx);
+  const build = (): Promise<Build> =>
+    ctx.once(`build ${directory}`, () => buildDependencies(directory, manifest, chartAt, ctx));
+  const digests = await Promise.all([
+    ...missing.map(async (dependency, at) => {
+      if (dependency.path) return (await chartAt(dependency.path)).digest;
+      const version = pinnedVersion(dependency) ?? (await build()).versions[at]!;
+      return digestAt(dependency.repository.replace(/^alias:/, "@"), dependency.name, version);
+    }),
+    ...subcharts.map(async (path) => (await chartAt(path)).digest),
+  ]);
+  const archives = async (): Promise<Build["archives"]> =>
+    missing.length > 0 ? (await build()).archives : [];
+
   const assemble = async (): Promise<string> => {
     const copy = join(await ctx.temporaryDirectory(), basename(directory));
-    await cp(directory, copy, { recursive: true, dereference: true });
+    await copyChart(directory, copy);
     await mkdir(join(copy, "charts"), { recursive: true });
-    // One chart may be listed under several aliases.
-    for (const [digest, chart] of new Map(charts.map((chart) => [chart.digest, chart]))) {
-      const [from, to] = [await chart.path(), join(copy, "charts", digest)];
-      if (statSync(from).isFile()) await copyFile(from, `${to}.tgz`);
-      else await cp(from, to, { recursive: true, dereference: true });
-    }
+    for (const { file, bytes } of await archives()) await writeFile(join(copy, file), bytes);
+    for (const at of subcharts) await copyChart(await (await chartAt(at)).path(), join(copy, at));
     return copy;
   };
   let assembled: Promise<string> | undefined;
   return {
-    digest: digestOf([own.digest, ...charts.map(({ digest }) => digest)]),
+    digest: digestOf([own, ...digests]),
     path: () => assembled ??= assemble(),
+    async archiveDigest() {
+      // An archive that Helm makes of a directory holds the time of day.
+      const paths = [...missing.flatMap(({ path }) => path ?? []), ...subcharts];
+      const local = await Promise.all(paths.map(async (at) => (await chartAt(at)).archiveDigest()));
+      const fetched = (await archives()).filter(({ isLocal }) => !isLocal);
+      return digestOf([own, ...local, ...fetched.map(({ bytes }) => hashOf(bytes))]);
+    },
   };
 }
 
-/** Those to fetch, at their locked versions where the lock still fits. */
-async function missingDependencies(
+/** What Helm chose for the missing dependencies. It is in memory, since clusters share it. */
+interface Build {
+  versions: string[];
+  archives: { file: string; bytes: Uint8Array; isLocal: boolean }[];
+}
+
+/** The copies keep their places relative to each other, so that `file://../common` leads to one. */
+async function buildDependencies(
   directory: string,
-  label: string,
+  { label, dependencies, missing }: Manifest,
+  chartAt: (path: string) => Promise<Chart>,
   ctx: Reader,
-): Promise<Dependency[]> {
-  const read = (file: string): ChartFile | undefined => {
-    if (!existsSync(join(directory, file))) return undefined;
-    const [document] = ctx.parseYaml(
-      readFileSync(join(directory, file), "utf8"),
-      `${label}/${file}`,
-    );
-    return (document ?? {}) as ChartFile;
-  };
-  const listed = (...files: (ChartFile | undefined)[]): Dependency[] =>
-    (files.map((file) => file?.dependencies).find(Array.isArray) ?? []).filter(Boolean)
-      .map((item) => ({ ...item, version: String(item.version ?? "*") }));
-
-  const metadata = read("Chart.yaml");
-  if (!metadata) throw new Error(`${label} is no chart: it has no Chart.yaml`);
-  const declared = listed(metadata, read("requirements.yaml")).filter((item) => item.repository);
-  if (declared.length === 0) return [];
-
-  const vendored = existsSync(join(directory, "charts"))
-    ? readdirSync(join(directory, "charts")).map((entry) =>
-      entry.match(/^(.+?)-v?\d+\.\d+.*\.tgz$/)?.[1] ?? read(`charts/${entry}/Chart.yaml`)?.name
-    )
-    : [];
-  const missing = declared.filter(({ name }) => !vendored.includes(name));
-  const locked = listed(read("Chart.lock"), read("requirements.lock"));
-  if (missing.length === 0 || locked.length === 0) return missing;
-  const { default: semver } = await import("semver");
-  return missing.map((wanted) => {
-    const range = wanted.version.replaceAll(",", " ");
-    return locked.find(({ name, repository, version }) =>
-      name === wanted.name && repository === wanted.repository && semver.satisfies(version, range)
-    ) ?? wanted;
+): Promise<Build> {
+  const root = await ctx.temporaryDirectory();
+  const copy = join(root, directory);
+  await copyChart(directory, copy);
+  for (const path of dependencies.flatMap(({ path }) => path ?? [])) {
+    const [original, whole] = [resolve(directory, path), await (await chartAt(path)).path()];
+    if (isAbsolute(path) && whole !== original) {
+      throw new Error(`${label} must name ${path} by a relative path, since that has dependencies`);
+    }
+    await copyChart(whole, join(root, original));
+  }
+  const repositories = dependencies.map(({ repository }) => repository);
+  await fetchWith(`the dependencies of ${label}`, repositories, ctx, () => [
+    "dependency",
+    "build",
+    "--skip-refresh",
+    copy,
+  ]);
+  const built = readManifest(copy, label, ctx).dependencies;
+  const archives = readdirSync(join(copy, "charts")).sort().flatMap((name) => {
+    const dependency = missing.find((it) => it.name === archivedName(name));
+    return dependency ? [{ file: `charts/${name}`, isLocal: dependency.path !== undefined }] : [];
   });
+  return {
+    versions: missing.map((it) => String(built[dependencies.indexOf(it)]?.locked)),
+    archives: await Promise.all(
+      archives.map(async (it) => ({ ...it, bytes: await readFile(join(copy, it.file)) })),
+    ),
+  };
 }
 
-/** Every file that Helm would load. Like Helm, it follows symbolic links. */
+function copyChart(from: string, to: string): Promise<void> {
+  const filter = (path: string): boolean => basename(path) !== ".git";
+  return cp(from, to, { recursive: true, dereference: true, filter });
+}
+
+/** Tells whether a chart has changed, without starting Helm. It never decides what is deployed. */
 function hashFiles(directory: string): string {
   const hash = createHash("sha256");
   const isIgnored = ignoreRules(directory);

@@ -25,6 +25,7 @@ export default {
         ["helm", "env"],
         ["helm", "repo", "update"],
         ["helm", "pull"],
+        ["helm", "dependency", "build"],
         ["helm", "show"],
         ["helm", "template"],
         ["helm", "upgrade", "--dry-run=server"],

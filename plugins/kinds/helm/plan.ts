@@ -20,6 +20,7 @@ import {
   chartLabel,
   classify,
   isByHand,
+  ORIGIN_LABEL,
   type ReleaseState,
 } from "./release_state.ts";
 import { resolveValues } from "./values.ts";
@@ -54,6 +55,7 @@ export async function plan(
     (latest !== undefined && !isDeepStrictEqual(latest.config ?? {}, values.tree));
   const release = classify(latest, {
     chartDigest: chart.digest,
+    chartOrigin: chart.origin,
     configChanged,
     attempt: previous?.attempt,
     recover: ctx.recover,
@@ -175,6 +177,7 @@ async function previewUpgrade(
   }
   const labels = {
     [CHART_LABEL]: chartLabel(desired.chart.digest),
+    ...desired.chart.origin && { [ORIGIN_LABEL]: chartLabel(desired.chart.origin) },
     [SUBCHART_CRDS_LABEL]: String(rendering.subchartsHaveCrds),
   };
   return { comparisons, stored, changes, refusals, adopted, crds, labels };

@@ -3,6 +3,7 @@ import type { Receipt } from "./spec.ts";
 
 // Labels on the revisions that we make.
 export const CHART_LABEL = "hyve.io/chart";
+export const ORIGIN_LABEL = "hyve.io/chart-origin";
 export const ATTEMPT_LABEL = "hyve.io/attempt";
 
 /** Of the revisions that we make. An upgrade by hand inherits our labels, but not this. */
@@ -19,6 +20,7 @@ export interface ReleaseState {
 
 export interface Expectation {
   chartDigest: string;
+  chartOrigin?: string;
   configChanged: boolean;
   /** An apply of ours that did not finish. */
   attempt: Receipt["attempt"];
@@ -53,6 +55,10 @@ export function classify(
   }
   if (latest.secret.metadata.labels?.[CHART_LABEL] !== chartLabel(expected.chartDigest)) {
     return { state: "outdated", reason: `${revision} was made from another chart` };
+  }
+  const origin = latest.secret.metadata.labels?.[ORIGIN_LABEL];
+  if (origin && expected.chartOrigin && origin !== chartLabel(expected.chartOrigin)) {
+    return { state: "outdated", reason: `${revision} came from another chart repository` };
   }
   return { state: "current", reason: `${revision} is as declared` };
 }

@@ -7,7 +7,7 @@ import { ifExists } from "../../system/files.ts";
 
 const KUSTOMIZATION = /^(kustomization\.ya?ml|Kustomization)$/;
 const CHART_FILE = /^(Chart|requirements)\.(yaml|lock)$/;
-/** Kustomize ends a line at these and we do not, so a comment could hide a base from us. */
+/** Helm and kustomize end a line at these and we do not, so a comment could hide a path from us. */
 const OLD_LINE_BREAK = /[\u0085\u2028\u2029]/;
 
 /**
@@ -21,13 +21,14 @@ export async function confineDirectory(start: string, boundary: string): Promise
 
   async function follow(from: string, target: string, isNamed: boolean): Promise<void> {
     const path = await Deno.realPath(target).catch(() => undefined);
-    if (path === undefined) return;
-    if (!path.startsWith(inside)) {
+    // Helm builds in a copy, from which a path that is missing here may lead somewhere.
+    if (path === undefined && !isNamed) return;
+    if (!(path ?? resolve(target)).startsWith(inside)) {
       throw new HyveError(`${relative(top, from)} refers to files outside its git repository`, {
         hint: "Keep bases, dependencies and the targets of links in the same repository.",
       });
     }
-    if ((await Deno.stat(path)).isDirectory) await visit(path, isNamed);
+    if (path && (await Deno.stat(path)).isDirectory) await visit(path, isNamed);
   }
 
   /** A kustomization counts only where it is asked for. Elsewhere it may be a chart's template. */
@@ -50,13 +51,18 @@ export async function confineDirectory(start: string, boundary: string): Promise
 /** Files need no check: kustomize reads none outside a kustomization's own directory. */
 async function directoriesNamedIn(file: string, name: string): Promise<string[]> {
   const [base, text] = [dirname(file), await readText(file, name)];
+  if (OLD_LINE_BREAK.test(text)) {
+    throw new HyveError(`${name} has one of the line breaks U+0085, U+2028 and U+2029`, {
+      hint: "Remove or escape it, since it could hide a path outside its git repository.",
+    });
+  }
   const named = CHART_FILE.test(name)
     ? await dependenciesIn(text, name, base)
     : listedPaths(text, name);
   // Tools differ on whether ".." is taken before or after links, so both readings are checked.
   const paths = named.flatMap((path) => [resolve(base, path), `${base}/${path}`]);
   const stats = await Promise.all(paths.map((path) => ifExists(Deno.stat(path)).catch(() => {})));
-  return paths.filter((_, at) => stats[at]?.isDirectory);
+  return paths.filter((_, at) => stats[at]?.isDirectory ?? CHART_FILE.test(name));
 }
 
 /** Behind a link, a dependency's own ".." would start from the link, not from where we look. */
@@ -75,11 +81,6 @@ async function dependenciesIn(text: string, name: string, base: string): Promise
 
 /** Bases, components, generators and the like are all lists of text at the top level. */
 function listedPaths(text: string, name: string): string[] {
-  if (OLD_LINE_BREAK.test(text)) {
-    throw new HyveError(`${name} has one of the line breaks U+0085, U+2028 and U+2029`, {
-      hint: "Remove or escape it, since it could hide a base outside its git repository.",
-    });
-  }
   const lists = Object.values(parseDocument(text, name, z.unknown()) ?? {}).filter(Array.isArray);
   return lists.flat().filter((item) => typeof item !== "object").map(String);
 }

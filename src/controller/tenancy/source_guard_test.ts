@@ -35,6 +35,12 @@ const CASES: Record<string, [files: Record<string, string>, allowed: boolean]> =
   "a base that only kustomize's line breaks take out of a comment": [{
     "app/kustomization.yaml": "namePrefix: a #\u2028resources: [../../../canary]",
   }, false],
+  "a dependency outside that does not exist": [{
+    "app/Chart.lock": dependency("../../../absent"),
+  }, false],
+  "a dependency that only Helm's line breaks take out of a comment": [{
+    "app/Chart.yaml": `name: a #\u2028${dependency("../../../canary")}`,
+  }, false],
   "a linked dependency whose own is outside as seen from the link": [{
     "app/Chart.yaml": dependency("../link"),
     "link": "->deep/down/library",
