@@ -74,9 +74,12 @@ export function totals(run: RunResult): string {
   ].join(", ");
 }
 
-function describeCycle({ outcome, end, changed, unchanged }: CycleResult): string {
-  const counts = changed + unchanged > 0 &&
-    `${changed} resource(s) with drift, ${unchanged} unchanged`;
+function describeCycle({ outcome, end, changed, unchanged, findings }: CycleResult): string {
+  const skipped = findings.filter(({ type }) => type === "skip").length;
+  const counts = changed + unchanged + skipped > 0 &&
+    `${changed} resource(s) with drift, ${unchanged} unchanged${
+      skipped ? `, ${skipped} skipped` : ""
+    }`;
   const aside = end?.reason ?? counts;
   return describeOutcome(outcome, true) + (aside ? ` (${aside})` : "");
 }

@@ -1,7 +1,7 @@
 // What `hyve status` prints: a dry run's result as a grid of clusters by resources.
 import type { Health, Version } from "../plugin/mod.ts";
 import type { RunResult } from "./run_result.ts";
-import { clusterState, type ResourceState, resourceState } from "./states.ts";
+import { clusterState, plannedSteps, type ResourceState, resourceState } from "./states.ts";
 import type { Paint, Style } from "./style.ts";
 import { printable } from "./text.ts";
 
@@ -10,6 +10,8 @@ export interface ClusterStatus {
   name: string;
   state: ResourceState | "skipped";
   reason?: string;
+  /** What a run would do to the cluster itself, such as `run scale`. */
+  steps: string[];
   resources: ResourceStatus[];
 }
 
@@ -33,6 +35,7 @@ export function fleetStatus(run: RunResult): ClusterStatus[] {
   return [...run.clusters].map(([name, cycle]) => ({
     name,
     ...clusterState(cycle),
+    steps: plannedSteps(cycle),
     resources: [...new Set([...cycle.declared ?? [], ...cycle.resources.keys()])].flatMap(
       (name) => {
         const result = cycle.resources.get(name);
@@ -107,16 +110,17 @@ function stateCell(state: ClusterStatus["state"]): Cell {
   return { text: state.replace("-", " "), style };
 }
 
-/** What a cell has no room for. Errors have gone to standard error by then. */
+/** What a cell has no room for, each once. Errors have gone to standard error by then. */
 function notes(clusters: readonly ClusterStatus[]): string[] {
-  return clusters.flatMap(({ name: cluster, state, reason, resources }) => {
-    const isInGrid = state === "failed" || state === "in-sync" ||
-      (state !== "waiting" && state !== "skipped" && resources.some((it) => it.state === state));
-    return [
-      ...isInGrid ? [] : [`${cluster}: ${reason}`],
+  const all = clusters.flatMap(({ name: cluster, state, reason, steps, resources }) =>
+    [
+      ...state === "waiting" || state === "skipped" ? [`${state}: ${reason}`] : [],
+      ...steps.map((step) => `would ${step}`),
       ...resources.flatMap(({ name, health }) =>
-        health?.reason ? `${cluster}: ${name} is ${health.state}: ${health.reason}` : []
+        health?.reason ? `${name} is ${health.state}: ${health.reason}` : []
       ),
-    ];
-  });
+    ].map((text) => ({ cluster, text }))
+  );
+  return [...Map.groupBy(all, ({ text }) => text)]
+    .map(([text, same]) => `${same.map(({ cluster }) => cluster).join(", ")}: ${text}`);
 }

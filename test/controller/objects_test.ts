@@ -51,6 +51,23 @@ Deno.test("a change to a definition, or to what it uses, is acted on without wai
   );
 });
 
+Deno.test("an entry's health is a condition, and an entry can be paused and forgotten", async () => {
+  await using hub = await openHub();
+  await fileCloud(hub);
+  await hub.start(["--interval", "24h"]);
+  const flags = (a: string, more = {}) => ({ name: "flags", configMap: { data: { a } }, ...more });
+  await hub.define("dev", { driver, resources: [flags("first")] });
+  const { status } = await hub.ready("dev");
+  assert.equal(status.conditions.find(({ type }: Json) => type === "Healthy").status, "True");
+
+  await hub.patch("dev", { spec: { resources: [flags("second", { pause: true })] } });
+  await hub.until("dev", "Reconciled", /except for flags/);
+  await hub.patch("dev", { spec: { resources: [flags("second", { forget: true })] } });
+  await eventually(async () => assert.deepEqual((await hub.get("dev")).spec.resources, []));
+  assert.deepEqual((await hub.ready("dev")).status.appliedResources ?? {}, {});
+  assert.equal((await hub.box.get("configmap", "flags")).data.a, "first");
+});
+
 Deno.test("a resync repairs a hand edit, and otherwise writes nothing", async () => {
   await using hub = await openHub();
   const { box, plane } = hub;

@@ -29,8 +29,10 @@ Deno.test("every check reports health, and a warm one reads no object for it", a
   await box.write({ "web.yaml": DEPLOYMENT, "flags.yaml": configMap("flags") });
   const resources = ["web", "flags"].map((name) => ({ name, source: `./${name}.yaml` }));
   await box.cluster("dev", { resources });
-  const health = async (): Promise<Json[]> =>
-    (await box.ok(["reconcile", "--json"])).events.filter(({ type }) => type === "resource.health")
+  const health = async (run: "ok" | "fails" = "ok"): Promise<Json[]> =>
+    (await box[run](["reconcile", "--json"])).events.filter(({ type }) =>
+      type === "resource.health"
+    )
       .map(({ resource, health }) => `${resource} ${health}`);
   assert.deepEqual(await health(), ["web progressing", "flags ready"]);
 
@@ -50,6 +52,13 @@ Deno.test("every check reports health, and a warm one reads no object for it", a
   const { stdout } = await box.ok(["status"]);
   assert.match(stdout, /^CLUSTER +STATE +web +flags\ndev +in sync +in sync, failing +ok$/m);
   assert.match(stdout, /^dev: web is failing: Deployment \S+\/web \(ProgressDeadlineExceeded\)$/m);
+
+  // A wait that fails leaves the health that it saw.
+  await box.write({ "web.yaml": { ...DEPLOYMENT, spec: { ...DEPLOYMENT.spec, replicas: 2 } } });
+  await box.cluster("dev", {
+    resources: resources.map((it) => ({ ...it, wait: true, timeout: "1s" })),
+  });
+  assert.deepEqual(await health("fails"), ["web progressing", "flags ready"]);
 
   // An entry that fails hides none of those after it.
   await box.remove("web.yaml");
@@ -112,6 +121,7 @@ Deno.test("an upgrade of several clusters is one block, and status says what run
     clusters: [{
       name: "a",
       state: "in-sync",
+      steps: [],
       resources: [{
         name: "app",
         state: "in-sync",
@@ -144,7 +154,8 @@ Deno.test("a scale's diff shows the params until one succeeds, and --only runs n
     (await box.ok(["diff"])).stdout,
     /^~ would run scale\n~ +params\.node_count: 3 → 30$/m,
   );
-  await cloud.inject("scale", "true");
+  assert.match((await box.ok(["status"])).stdout, /^dev +drifted +ok\n\ndev: would run scale$/m);
+  await cloud.inject("scale", "");
   await box.ok(["reconcile"]);
   assert.equal((await box.state("dev")).appliedParams, undefined);
 });

@@ -28,6 +28,7 @@ Deno.test("a plugin that cannot be loaded is named, with the cause", async () =>
     [plugin(`async setup() { throw new Error("no network"); }`), /"p".*no network/],
     [plugin(`name: "config-map", setup() {}`), /name "config-map" is taken/],
     [kind("configMap"), /key "configMap" is taken by plugin "config-map"/],
+    [kind("pause"), /"pause" is one of the keys .* give the kind another key/],
     [kind("wait"), /one of the keys that every entry has/],
   ];
   await box.write({ "first.js": await fixture("config_map.js") });

@@ -47,6 +47,7 @@ Deno.test("the API shows drift, masks secrets, repairs on request, and keeps to 
   const server = await serve(box);
   assert.equal((await server.nthRun(1)).status, "succeeded", server.process.output);
   assert.deepEqual(await server.states("dev"), { web: "in-sync", db: "in-sync" });
+  assert.deepEqual((await server.get("/clusters/dev/resources"))[0].health, { state: "ready" });
 
   await box.kubectl(["patch", "configmap", "web", "-p", '{"data":{"colour":"blue"}}']);
   await box.kubectl(["patch", "secret", "db", "-p", `{"stringData":{"PASSWORD":"${tampered}"}}`]);
@@ -54,7 +55,7 @@ Deno.test("the API shows drift, masks secrets, repairs on request, and keeps to 
   assert.deepEqual(check.outcomes, { changed: 1 });
   assert.deepEqual(await server.states("dev"), { web: "drifted", db: "drifted" });
   assert.equal((await box.get("configmap", "web")).data.colour, "blue");
-  assert.match(await server.text("/clusters/dev/diff"), /blue → red/);
+  assert.match(await server.text("/clusters/dev/diff"), /blue \(set by kubectl-patch\) → red/);
   assert.match(
     await server.text("/metrics"),
     /^hyve_cluster_drifted_resources\{cluster="dev"\} 2$/m,
@@ -118,7 +119,7 @@ Deno.test("a diff is of the cluster as it is now, even during a run, and leaves 
   const diffs = await Promise.all(
     Array.from({ length: 10 }, () => server.text("/clusters/dev/diff")),
   );
-  for (const diff of diffs) assert.match(diff, /blue → red/);
+  for (const diff of diffs) assert.match(diff, /blue \(set by kubectl-patch\) → red/);
   assert.ok((await cloud.calls()).filter((call) => call === "status dev").length < diffs.length);
 
   await cloud.inject("status", `echo "no quota" >&2; exit 1`);

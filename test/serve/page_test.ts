@@ -89,6 +89,23 @@ withBrowser.test("the page follows a fleet live", async (t) => {
     await shows(page.getByRole("alert"), /^$/);
   });
 
+  await t.step("a resource that is not ready says so, and why", async () => {
+    const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+    const claim = {
+      apiVersion: "v1",
+      kind: "PersistentVolumeClaim",
+      metadata: { name: "a" },
+      spec,
+    };
+    await box.write({ "claim.yaml": claim });
+    await cloud.cluster("dev", {
+      resources: [...resources, { name: "data", source: "./claim.yaml" }],
+    });
+    await shows(row, /in sync\s+progressing/);
+    await row.click();
+    await shows(detail, /it is not bound/);
+  });
+
   await t.step("it says when the server has gone", async () => {
     await server.process.kill();
     await shows(page.getByRole("alert"), /No answer/);

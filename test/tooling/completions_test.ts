@@ -18,6 +18,8 @@ const COMPLETED = {
   "diff --output=mark": "diff --output=markdown",
   "diff --output mark": "diff --output markdown",
   "reconcile staging pro": "reconcile staging production",
+  "reconcile --only ing": "reconcile --only ingress",
+  "status pro": "status production",
   "cluster auth sta": "cluster auth staging",
   "workflow run backup -c sta": "workflow run backup -c staging",
   "--path 'else where' cluster show e": "--path 'else where' cluster show edge",
@@ -45,7 +47,7 @@ async function repository(): Promise<Sandbox> {
   await box.cluster("edge", { driver });
   await Deno.mkdir(box.path("else where"));
   await Deno.rename(box.path("clusters"), box.path("else where/clusters"));
-  await box.cluster("production", { driver });
+  await box.cluster("production", { driver, resources: [{ name: "ingress" }] });
   await box.cluster("staging", { driver, resources: [{ name: "a", ofThePlugin: {} }] });
   await box.write({
     "hyve.yaml": { plugins: ["./plugin.js"] },

@@ -170,7 +170,11 @@ async function prerequisiteNote(check: Check, error: ApiError): Promise<string |
 }
 
 function factsOf(live: KubeObject): Pick<Comparison, "uid" | "health" | "disabled"> {
-  return { uid: String(live.metadata.uid), health: healthOf(live), disabled: isDisabled(live) };
+  return {
+    uid: String(live.metadata.uid),
+    health: healthOf(live),
+    ...isDisabled(live) && { disabled: true },
+  };
 }
 
 function dryRun({ session, resource, options }: Check, body: KubeObject): Promise<KubeObject> {

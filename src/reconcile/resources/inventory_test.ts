@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { driftReason, withIntent } from "./inventory.ts";
+import { driftReason, formerNames, withIntent, withRenames } from "./inventory.ts";
 
 const ref = (name) => ({ apiVersion: "v1", kind: "ConfigMap", namespace: "n", name });
 const object = (name) => ({
@@ -76,4 +76,24 @@ Deno.test("a managed entry whose id changes keeps the old receipt", () => {
     sourceSHA256: "h",
   });
   assert.deepEqual([next.receipt, next.replaced], [{ host: "new" }, [old]]);
+});
+
+Deno.test("a managed thing's record follows its id to another name", () => {
+  const record = (id) => ({ kind: "helm", id, receipt: { id }, sourceSHA256: "h", objects: [] });
+  const table = [
+    ["renamed", { a: "x" }, { b: "x" }, { a: [], b: ["x"] }],
+    ["swapped", { a: "x", b: "y" }, { a: "y", b: "x" }, { a: ["y"], b: ["x"] }],
+    ["onto a name in use", { a: "x", b: "y" }, { b: "x" }, { a: [], b: ["x", "y"] }],
+    ["from an entry that cannot be planned", { a: "x" }, { a: undefined, b: "x" }, { a: ["x"] }],
+  ];
+  const mapValues = (object, change) =>
+    Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
+  for (const [situation, tracked, declared, expected] of table) {
+    const state = { appliedResources: mapValues(tracked, record) };
+    const plans = Object.entries(declared)
+      .map(([name, id]) => ({ known: !!id, entry: { name, kind: "helm" }, managed: { id } }));
+    const { appliedResources } = withRenames(state, formerNames(state, plans));
+    const ids = (it) => [it, ...it.replaced ?? []].flatMap(({ id }) => id ?? []);
+    assert.deepEqual(mapValues(appliedResources, ids), expected, situation);
+  }
 });

@@ -50,8 +50,8 @@ export function Detail({ cluster, diff, children, onClose }: Props): VNode {
               <span>{name}</span>
               <span class="muted">{kind} {version?.live}</span>
               <HealthBadge health={health} />
-              <span class="muted">{health?.reason}</span>
               <Badge state={state} title={reason} />
+              {health?.reason && <span class="muted reason">{health.reason}</span>}
             </li>
           ))}
         </ul>
