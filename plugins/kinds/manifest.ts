@@ -21,18 +21,18 @@ async function render(source: string, ctx: Reader): Promise<Rendered> {
   const expanded = ctx.expand(text, (name) => {
     const value = lookUp(name, ctx);
     if (value) substituted.add(value);
-    return value;
+    return value === undefined ? undefined : ctx.protect(value);
   });
   let objects: KubeObject[];
   try {
-    objects = ctx.parseObjects(expanded, origin);
+    objects = ctx.restore(ctx.parseObjects(expanded, origin));
   } catch (error) {
     // The error may quote the file, and nobody can tell any more which values were a Secret's.
     for (const value of substituted) ctx.conceal(value);
     throw error;
   }
   concealInSecrets(substituted, objects, ctx);
-  return { objects, config: objects.some(isSecret) ? text : expanded };
+  return { objects, config: objects.some(isSecret) ? text : ctx.restore(expanded) };
 }
 
 /** The entry's values, then the cluster's params, then the environment. */

@@ -1,5 +1,6 @@
 import type { Event, Listener } from "../report/events.ts";
 import { FRAME_MS, LiveLines } from "../report/live.ts";
+import { repeatsInProfiles } from "../report/problem.ts";
 import { type Paint, painter, type Style } from "../report/style.ts";
 import { type TextLine, textLines } from "../report/text.ts";
 import { write } from "./write.ts";
@@ -35,8 +36,9 @@ export function defaultListener(flags: { json?: boolean }): Listener {
 export function textListener(results: Stream | undefined): Listener {
   const paints = { out: paintFor("out"), err: paintFor("err") };
   const display = isTerminal("err") ? new LiveDisplay() : undefined;
+  const isRepeat = repeatsInProfiles();
   return (event) => {
-    const lines = textLines(event);
+    const lines = isRepeat(event) ? [] : textLines(event);
     if (lines.length > 0 || event.type === "cluster.finished") display?.erase();
     for (const line of lines) {
       const stream = line.stream === "out" ? results : "err";

@@ -11,6 +11,7 @@ import * as init from "./commands/init.ts";
 import * as module from "./commands/module.ts";
 import * as plugin from "./commands/plugin.ts";
 import * as reconcile from "./commands/reconcile.ts";
+import * as render from "./commands/render.ts";
 import * as serve from "./commands/serve.ts";
 import * as template from "./commands/template.ts";
 import * as tools from "./commands/tools.ts";
@@ -21,6 +22,7 @@ const GROUPS = [
   init,
   reconcile,
   validate,
+  render,
   cluster,
   template,
   module,

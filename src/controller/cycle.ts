@@ -9,12 +9,12 @@ import { clusterEngine } from "./ports/engine.ts";
 import { jobName } from "./jobs/job.ts";
 import { Jobs } from "./jobs/jobs.ts";
 import { LiveObject, unlessGone } from "./objects/live_object.ts";
-import { ENVIRONMENT_SECRET } from "./objects/names.ts";
+import { ENVIRONMENT_SECRET, pathOf } from "./objects/names.ts";
 import { withFinalizer } from "./objects/metadata.ts";
 import { overridesOf, withoutOverrides } from "./overrides.ts";
 import { dropPinsIfAsked } from "./ports/pins.ts";
 import type { CustomObject } from "./objects/schemas.ts";
-import type { Runtime, SettingsLoader } from "./settings.ts";
+import type { Runtime, Settings, SettingsLoader } from "./settings.ts";
 import { hasState } from "./ports/state.ts";
 
 export interface CycleContext {
@@ -22,6 +22,8 @@ export interface CycleContext {
   settings: SettingsLoader;
   /** Every ClusterDefinition, from the watch. */
   definitions: ReadonlyMap<string, CustomObject>;
+  /** Every Profile, from the watch. */
+  profiles: ReadonlyMap<string, CustomObject>;
   /** Aborted when this replica stops leading. */
   term: AbortSignal;
 }
@@ -72,19 +74,14 @@ export class Cycle {
   }
 
   async #reconcile(): Promise<void> {
-    const { runtime, definitions, term: signal } = this.context;
+    const { runtime, term: signal } = this.context;
     const [own, jobs, reporter] = [this.#own, this.#jobs, this.#reporter];
     const { object } = own;
     const settings = await this.context.settings.current();
-    const catalog = new Catalog(
-      object,
-      definitions.values(),
-      runtime.host.namespace,
-      settings,
-    );
     const uses = (kind: string, name: string): void =>
       void this.history.uses.add(`${kind}/${name}`);
     this.history.uses = new Set([`Secret/${ENVIRONMENT_SECRET}`]);
+    const catalog = await this.#catalog(settings, uses);
 
     const isActive = catalog.own?.pause === false;
     if (!catalog.own) this.#failure = "InvalidDefinition";
@@ -120,6 +117,35 @@ export class Cycle {
     if (isActive) await jobs.clear(this.#unfinishedCreateJob()).catch(() => {});
     if (["in-sync", "changed", "drifted"].includes(this.#statusWriter.result.outcome)) {
       await own.edit((current) => withoutOverrides(current, overrides)).catch(unlessGone);
+    }
+  }
+
+  /**
+   * The watch may be behind, and an entry that has just moved into a Profile would then be pruned.
+   * So the object's own Profiles are read afresh, as the object was.
+   */
+  async #catalog(settings: Settings, uses: (kind: string, name: string) => void): Promise<Catalog> {
+    const { runtime: { host }, definitions } = this.context;
+    const { object } = this.#own;
+    const { namespace } = object.metadata;
+    const fresh = new Set<string>();
+    for (let { profiles } = this.context;;) {
+      const watched = { definitions: definitions.values(), profiles };
+      const catalog = new Catalog(object, watched, host.namespace, settings);
+      const next = new Map(catalog.profiles.size > 0 ? profiles : []);
+      let isBehind = false;
+      for (const [name, seen] of catalog.profiles) {
+        if (fresh.has(name)) continue;
+        fresh.add(name);
+        uses("Profile", name);
+        const stored = await host.client.get<CustomObject>(pathOf("Profile", namespace, name));
+        if (stored?.metadata.resourceVersion === seen?.metadata.resourceVersion) continue;
+        isBehind = true;
+        if (stored) next.set(`${namespace}/${name}`, stored);
+        else next.delete(`${namespace}/${name}`);
+      }
+      if (!isBehind) return catalog;
+      profiles = next;
     }
   }
 

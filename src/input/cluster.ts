@@ -5,31 +5,37 @@ import {
   parseTime,
   type SharedSpec,
 } from "../model/cluster_schema.ts";
-import { Document, type Warn } from "./document.ts";
-import { readEntries, RESOURCES } from "./entries.ts";
-import { locateEnvFrom } from "./env_from.ts";
+import { checkKind, Document, type Warn } from "./document.ts";
+import { checkListsInPlace } from "./entries.ts";
 import { editDistance } from "./nearest.ts";
+import { compose } from "./profiles/compose.ts";
+import { NO_PROFILES, type Profiles } from "./profiles/profile.ts";
 
 /** A definition of either dialect, from a file's text or a custom resource's JSON. */
 export function parseCluster(
   definition: string | object,
   origin: string,
-  { kinds }: { kinds: KindSchemas },
+  { kinds, profiles }: { kinds: KindSchemas; profiles?: Profiles },
   warn?: Warn,
 ): Cluster {
   const document = typeof definition === "string"
     ? new Document(definition, origin)
     : Document.fromValue(definition, origin);
-  return readCluster(document, kinds, warn);
+  return readCluster(document, kinds, warn, profiles);
 }
 
-export function readCluster(document: Document, kinds: KindSchemas, warn?: Warn): Cluster {
+export function readCluster(
+  document: Document,
+  kinds: KindSchemas,
+  warn?: Warn,
+  profiles: Profiles = NO_PROFILES,
+): Cluster {
   checkKind(document, ["ClusterDefinition", "Cluster"]);
   const parsed = document.check(clusterDocumentSchema);
-  const resources = readEntries(document, kinds);
+  const composed = compose(document, kinds, profiles);
   checkSharedSpec(document);
   checkClusterOnly(document);
-  document.finish(warn);
+  composed.finish(warn);
 
   const { metadata, spec } = parsed!;
   const { driverOutputs, appliedResources, expiresAt } = spec;
@@ -38,8 +44,9 @@ export function readCluster(document: Document, kinds: KindSchemas, warn?: Warn)
     labels: metadata.labels ?? {},
     ...sharedFields(spec),
     region: spec.region || metadata.region || "",
-    envFrom: locateEnvFrom(document, spec.envFrom),
-    resources,
+    ...(composed.profiles.length > 0 && { profiles: composed.profiles }),
+    envFrom: composed.envFrom,
+    resources: composed.entries.map(({ entry }) => entry),
     delete: spec.delete ?? false,
     pause: spec.pause ?? false,
     ...(expiresAt && { expiresAt: parseTime(expiresAt) }),
@@ -75,18 +82,6 @@ export function sharedFields(spec: SharedSpec): SharedFields {
   };
 }
 
-/** Stops at a file that is something else altogether, whose every key would be a fieldError. */
-export function checkKind(document: Document, kinds: [string, ...string[]]): void {
-  const kind = document.text(["kind"]);
-  if (!document.root) {
-    document.fail([], "The file is empty", `Write a ${kinds[0]} in it, or remove it.`);
-  } else if (kind && kinds.every((known) => editDistance(kind, known) > 2)) {
-    const hint = "Move the file out of this directory, or correct its kind.";
-    document.fail(["kind"], `Expected kind ${kinds[0]}, found ${JSON.stringify(kind)}`, hint);
-  } else return;
-  document.finish();
-}
-
 /** These read the document as written, so that they are reported along with the schema's faults. */
 export function checkSharedSpec(document: Document): void {
   const primary = document.text(["spec", "access", "method"]) === "primary";
@@ -97,23 +92,13 @@ export function checkSharedSpec(document: Document): void {
     const hint = "Name a module, or plugin:kubeconfig for a cluster that exists already.";
     document.fail(driver, "spec.driver.source is required", hint);
   }
-  checkResourcesInPlace(document);
+  checkListsInPlace(document);
   checkParams(document);
   checkAccess(document);
   const hook = (name: string): string[] => ["spec", "workflows", name];
   if (document.has(hook("onDelete")) && document.has(hook("onDestroy"))) {
     const hint = "Move its entries to onDelete.";
     document.warn(hook("onDestroy"), "onDestroy is ignored, because onDelete is set", hint);
-  }
-}
-
-/** A list that is indented wrongly would otherwise read as "remove everything". */
-function checkResourcesInPlace(document: Document): void {
-  if (document.has(RESOURCES)) return;
-  for (const parent of [[], ["metadata"], ...document.keys(["spec"]).map((key) => ["spec", key])]) {
-    const path = [...parent, "resources"];
-    if (document.items(path).length === 0) continue;
-    document.fail(path, "The resources are in the wrong place", 'Put them right under "spec".');
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Hint } from "../model/hints.ts";
+import { isExplicitNull, type Place } from "../model/yaml/nodes.ts";
 import { editDistance, nearest, suggest } from "./nearest.ts";
 import {
   constantsOf,
@@ -22,10 +23,19 @@ import { scalarValue, setKey, valueOf } from "./yaml/values.ts";
 
 export type Path = readonly PropertyKey[];
 
-export interface Findings {
-  readonly source: SourceText;
-  error(offset: number, message: string, hint?: Hint): void;
-  warning(offset: number, message: string, hint?: Hint): void;
+export interface ConformOptions {
+  /** A key that would be ignored with a warning is an error. */
+  strict?: boolean;
+  /** A written `null` stays, whatever the schema says. It may remove an inherited key. */
+  keepNulls?: boolean;
+  /** For showing: `3` stays a number where text is wanted, since it reads back the same. */
+  keepTypes?: boolean;
+}
+
+export interface Findings extends ConformOptions {
+  sourceOf(place: Place): SourceText;
+  error(place: Place, message: string, hint?: Hint): void;
+  warning(place: Place, message: string, hint?: Hint): void;
 }
 
 /**
@@ -58,14 +68,14 @@ export function pairsOf(map: Mapping, findings: Findings): Map<string, Pair> {
   const pairs = map.resolved = new Map<string, Pair>();
   const inherited: Mapping[] = [];
   for (const pair of map.pairs) {
-    const merged = mergedMaps(pair, findings.source);
+    const merged = mergedMaps(pair, findings.sourceOf(map));
     const first = pairs.get(pair.key.text);
     if (merged) inherited.push(...merged);
     else if (!first) pairs.set(pair.key.text, pair);
     else {
-      const { line } = findings.source.locate(first.key.start);
+      const { line } = findings.sourceOf(first.key).locate(first.key.start);
       const hint = `It is also on line ${line}. Join the two, or remove one.`;
-      findings.error(pair.key.start, `Duplicate key ${JSON.stringify(pair.key.text)}`, hint);
+      findings.error(pair.key, `Duplicate key ${JSON.stringify(pair.key.text)}`, hint);
     }
   }
   for (const other of inherited) {
@@ -85,15 +95,17 @@ export function formatPath(path: Path): string {
 
 function conformScalar(node: Scalar, forms: Form[], findings: Findings): unknown {
   if (node.tag && !node.tag.startsWith("!!")) {
-    findings.error(node.start, "Unknown YAML tag", 'Quote a value that starts with "!".');
+    findings.error(node, "Unknown YAML tag", 'Quote a value that starts with "!".');
   }
+  if (findings.keepNulls && isExplicitNull(node)) return null;
   const value = scalarValue(node);
   if (typeof value === "string") return value;
+  if (findings.keepTypes && String(value) === node.text) return value;
   if (!forms.some((form) => takes(form, value))) {
     if (forms.some((form) => takes(form, node.text))) return node.text;
     if (value === null && forms.some(({ type }) => type === "object")) return {};
   }
-  return valueOf(node, findings.source);
+  return valueOf(node, findings.sourceOf(node));
 }
 
 function conformList(list: List, forms: Form[], path: Path, findings: Findings): unknown[] {
@@ -138,7 +150,8 @@ function conformObject(
     if (name === undefined) continue;
     const schema = known || !open ? shape[name]! : catchall;
     const { value } = pair;
-    const empty = value.type === "scalar" && isNull(value);
+    const empty = value.type === "scalar" && isNull(value) &&
+      !(findings.keepNulls && isExplicitNull(value));
     if (empty && !formsOf(schema).some((form) => takes(form, null))) continue;
     setKey(object, name, conform(value, schema, [...path, name], findings));
   }
@@ -164,7 +177,7 @@ function reportUnknown(
     valid.filter((name) => !pairs.has(name) || name.toLowerCase() === key.text.toLowerCase()),
   );
   if (missed !== undefined && editDistance(key.text, missed) <= 1) {
-    findings.error(key.start, message, `Did you mean "${missed}"?`);
+    findings.error(key, message, `Did you mean "${missed}"?`);
     return pairs.has(missed) ? undefined : missed;
   }
   const parent = valid.find((name) =>
@@ -173,8 +186,8 @@ function reportUnknown(
     )
   );
   const hint = parent ? `Indent it under "${parent}".` : suggest(key.text, valid);
-  if (catchall) findings.error(key.start, message, hint);
+  if (catchall || (findings.strict && !value.anchored)) findings.error(key, message, hint);
   // A key that only holds an anchor is a common way to share a block.
-  else if (!value.anchored) findings.warning(key.start, `${message} is ignored`, hint);
+  else if (!value.anchored) findings.warning(key, `${message} is ignored`, hint);
   return undefined;
 }

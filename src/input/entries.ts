@@ -21,23 +21,50 @@ const deletedSchema = entryFieldsSchema
     error: "cannot stand with delete: true, which removes what forget would keep",
   });
 
-/** `spec.resources` of a cluster or template. Problems are recorded in the document. */
+/** `spec.resources` as it is written. Problems are recorded in the document. */
 export function readEntries(document: Document, kinds: KindSchemas): ResourceEntry[] {
   const schema = entrySchema(kinds);
+  checkEntryNames(document);
+  return document.items(RESOURCES).flatMap((path) =>
+    readEntry(document, path, kinds, schema) ?? []
+  );
+}
+
+export function checkEntryNames(document: Document): void {
   const names = new Set<string>();
-  return document.items(RESOURCES).flatMap((path) => {
+  for (const path of document.items(RESOURCES)) {
     const name = document.text([...path, "name"]);
     if (name && names.has(name)) {
       const hint = "Each entry of a cluster needs a name of its own.";
       document.fail([...path, "name"], `Duplicate resource name ${JSON.stringify(name)}`, hint);
     }
     if (name) names.add(name);
-    const entry = isMarkedDeleted(document, path)
-      ? readDeleted(document, path, kinds, schema)
-      : readWanted(document, path, kinds, schema);
-    const location = document.locate(path);
-    return entry ? [{ ...entry, ...(location && { location }) }] : [];
-  });
+  }
+}
+
+/** `undefined` on a fault. `schema` is the `entrySchema` of `kinds`. */
+export function readEntry(
+  document: Document,
+  path: Path,
+  kinds: KindSchemas,
+  schema: typeof entryFieldsSchema,
+): ResourceEntry | undefined {
+  const entry = isMarkedDeleted(document, path)
+    ? readDeleted(document, path, kinds, schema)
+    : readWanted(document, path, kinds, schema);
+  const location = document.locate(path);
+  return entry && { ...entry, ...(location && { location }) };
+}
+
+/** Entries that are indented wrongly, or the profiles that bring them, would read as removed. */
+export function checkListsInPlace(document: Document): void {
+  const parents = [[], ["metadata"], ...document.keys(["spec"]).map((key) => ["spec", key])];
+  for (const list of ["resources", "profiles"].filter((key) => !document.has(["spec", key]))) {
+    for (const path of parents.map((parent) => [...parent, list])) {
+      if (document.items(path).length === 0) continue;
+      document.fail(path, `The ${list} are in the wrong place`, 'Put them right under "spec".');
+    }
+  }
 }
 
 /** By `delete: true` or by `forget: true`. */

@@ -8,6 +8,12 @@ export const LIMITS = {
   values: 3_000_000,
   /** Punctuation in one document, which bounds its values before any is parsed. */
   separators: 2_000_000,
+  /** Profiles that name one another, from a cluster down. */
+  profileDepth: 16,
+  /** Values in a profile, and in a cluster's entries once profiles and references are expanded. */
+  expandedValues: 100_000,
+  /** Characters of the same. */
+  expandedSize: 16 * 2 ** 20,
 } as const;
 
 export const SIZE_LIMIT_TEXT = `${LIMITS.size / 2 ** 20} MiB`;

@@ -34,9 +34,15 @@ export function nearest(word: string, choices: Iterable<string>): string | undef
   return best;
 }
 
-/** A hint that names the nearest choice, or else all of them. */
-export function suggest(word: string, choices: readonly string[]): string | undefined {
+/** A hint that names the nearest choice, or else all of them, if they are at most `most`. */
+export function suggest(
+  word: string,
+  choices: readonly string[],
+  most = Infinity,
+): string | undefined {
   const meant = nearest(word, choices);
   if (meant !== undefined) return `Did you mean "${meant}"?`;
-  return choices.length > 0 ? `Choose from: ${choices.join(", ")}.` : undefined;
+  return choices.length > 0 && choices.length <= most
+    ? `Choose from: ${choices.join(", ")}.`
+    : undefined;
 }

@@ -1,7 +1,6 @@
 import { resourceDocumentSchema } from "../model/cluster_schema.ts";
 import type { SourceFile } from "../model/public_types.ts";
-import { checkKind } from "./cluster.ts";
-import { Document, type Warn } from "./document.ts";
+import { checkKind, Document, type Warn } from "./document.ts";
 
 /** The manifest inside a `kind: Resource`. Its lines are counted from its own start. */
 export function parseResource(text: string, origin: string, warn?: Warn): SourceFile {

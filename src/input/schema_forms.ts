@@ -32,6 +32,19 @@ export function takes(form: Form, value: string | number | boolean | null): bool
   }
 }
 
+/** Whether the value under these keys may be `null`. */
+export function takesNullAt(schema: Schema, [key, ...rest]: readonly string[]): boolean {
+  return formsOf(schema).some((form) => {
+    if (key === undefined || form.type === "any" || form.type === "unknown") {
+      return takes(form, null);
+    }
+    if (form.type === "record") return takesNullAt(form.valueType, rest);
+    if (form.type !== "object") return false;
+    const field = Object.hasOwn(form.shape, key) ? form.shape[key] : form.catchall;
+    return !!field && takesNullAt(field, rest);
+  });
+}
+
 export function constantsOf(form: Form): readonly unknown[] {
   if (form.type === "literal") return form.values;
   return form.type === "enum" ? Object.values(form.entries) : [];

@@ -1,15 +1,20 @@
 import { Cron } from "croner";
 import type { ResourceEntry } from "../model/cluster.ts";
-import { type KindSchemas, templateDocumentSchema, withEntries } from "../model/cluster_schema.ts";
+import { type KindSchemas, templateDocumentSchema } from "../model/cluster_schema.ts";
 import { HyveError } from "../model/errors.ts";
-import { checkKind, checkSharedSpec, type SharedFields, sharedFields } from "./cluster.ts";
-import type { Document, Warn } from "./document.ts";
-import { readEntries } from "./entries.ts";
+import { checkSharedSpec, type SharedFields, sharedFields } from "./cluster.ts";
+import { checkKind, type Document, type Warn } from "./document.ts";
+import { compose, isComposed } from "./profiles/compose.ts";
+import type { Profiles } from "./profiles/profile.ts";
+import { writtenSpec } from "./profiles/written.ts";
 
 export interface Template extends SharedFields {
   name: string;
   description: string;
+  profiles: string[];
   resources: ResourceEntry[];
+  /** Set if references may need them. */
+  labels?: Record<string, string>;
   schedule?: string;
   lockParams: boolean;
   /** Its `spec` as data that can be written again: no default is filled in, nothing converted. */
@@ -17,24 +22,30 @@ export interface Template extends SharedFields {
   origin: string;
 }
 
-export function readTemplate(document: Document, kinds: KindSchemas, warn?: Warn): Template {
+export function readTemplate(
+  document: Document,
+  kinds: KindSchemas,
+  profiles: Profiles,
+  warn?: Warn,
+): Template {
   checkKind(document, ["Template"]);
   const parsed = document.check(templateDocumentSchema);
-  const resources = readEntries(document, kinds);
+  const composed = compose(document, kinds, profiles, { template: true });
   checkSharedSpec(document);
   checkSchedule(document);
-  document.finish(warn);
+  composed.finish(warn);
 
   const { metadata, spec } = parsed!;
-  const written = document.input(withEntries(templateDocumentSchema, kinds).shape.spec, ["spec"]);
   return {
     name: metadata.name,
     description: spec.description || metadata.description || "",
     ...sharedFields(spec),
-    resources,
+    profiles: composed.profiles,
+    resources: composed.entries.map(({ entry }) => entry),
+    ...(isComposed(document) && { labels: metadata.labels }),
     ...(spec.schedule && { schedule: spec.schedule }),
     lockParams: spec.lockParams ?? false,
-    written: written as Record<string, unknown>,
+    written: writtenSpec(document, templateDocumentSchema, kinds),
     origin: document.origin,
   };
 }

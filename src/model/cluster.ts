@@ -1,6 +1,7 @@
 import type { IgnoreRule } from "./public_types.ts";
 import type { EnvSource } from "./env_from.ts";
 import type { Location } from "./errors.ts";
+import type { Insertions } from "./profiles/insertions.ts";
 import type { ClusterState } from "./state.ts";
 
 export const HOOKS = [
@@ -44,6 +45,11 @@ export interface ResourceEntry {
   wait: boolean;
   timeoutMs?: number;
   location?: Location;
+  /** A profile declares it, or a var marks it, so it is never taken out of the definition. */
+  inherited?: boolean;
+  insertions?: Insertions;
+  /** Set if it refers to outputs. Until then, a stand-in takes their place, or it has no `spec`. */
+  withOutputs?(outputs: Readonly<Record<string, string>>): ResourceEntry;
 }
 
 /** A definition of either dialect, checked and in one shape. */
@@ -54,6 +60,8 @@ export interface Cluster {
   /** Absent only for a `primary`. */
   driver?: DriverReference;
   params: Record<string, string>;
+  /** All that it inherits from, in the order in which they apply. Absent if there are none. */
+  profiles?: string[];
   /** In order: a later source wins. */
   envFrom: EnvSource[];
   hooks: Record<Hook, HookEntry[]>;

@@ -95,6 +95,16 @@ export function entrySchema(kinds: KindSchemas): typeof entryFieldsSchema {
   return entryFieldsSchema.extend(Object.fromEntries(shape) as Record<never, never>);
 }
 
+/** What a profile hands to a cluster, which may hold the same keys itself. */
+const layerSpecSchema = z.object({
+  profiles: z.array(nameSchema).optional()
+    .describe("Profiles to inherit from. A later one wins, and this definition over all."),
+  vars: z.record(z.string(), z.unknown().nullable()).optional()
+    .describe("Any YAML, for ${vars.KEY} in resources and envFrom."),
+  envFrom: envFromSchema,
+  resources: z.array(z.unknown()).optional(),
+});
+
 /** What a template hands to a cluster. Entries depend on the plugins, so they are checked apart. */
 export const sharedSpecSchema = z.object({
   driver: z.object({
@@ -104,9 +114,8 @@ export const sharedSpecSchema = z.object({
   region: environmentText.optional().describe("Given to the module as HYVE_CLUSTER_REGION."),
   params: z.record(z.string(), environmentText).optional()
     .describe("Given to the module as HYVE_PARAM_<KEY>."),
-  envFrom: envFromSchema,
   workflows: hooksSchema.optional(),
-  resources: z.array(z.unknown()).optional(),
+  ...layerSpecSchema.shape,
   mgmtCluster: nameOrEmptySchema.optional().describe("Its kubeconfig is HYVE_MGMT_KUBECONFIG."),
   runner: z.object({ image: z.string().optional() }).optional()
     .describe("In cluster mode, the image of the module's Jobs."),
@@ -156,6 +165,15 @@ export const templateDocumentSchema = z.object({
   status: z.unknown().optional(),
 });
 
+/** `profiles/<name>.yaml`. */
+export const profileDocumentSchema = z.object({
+  apiVersion: apiVersionSchema,
+  kind: z.literal("Profile").optional(),
+  metadata: metadataSchema.extend({ description: z.string().optional() }),
+  spec: z.object({ description: z.string().optional() }).extend(layerSpecSchema.shape),
+  status: z.unknown().optional(),
+});
+
 /** `resources/<name>.yaml`. */
 export const resourceDocumentSchema = z.object({
   apiVersion: apiVersionSchema,
@@ -168,9 +186,12 @@ export const resourceDocumentSchema = z.object({
   status: z.unknown().optional(),
 });
 
-/** A cluster's or template's schema with its entries filled in, for editors and CRDs. */
+/** A definition's schema with its entries filled in, for editors and CRDs. */
 export function withEntries(
-  schema: typeof clusterDocumentSchema | typeof templateDocumentSchema,
+  schema:
+    | typeof clusterDocumentSchema
+    | typeof templateDocumentSchema
+    | typeof profileDocumentSchema,
   kinds: KindSchemas,
 ): z.ZodObject<{ spec: z.ZodObject }> {
   const document: z.ZodObject = schema;

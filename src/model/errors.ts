@@ -19,6 +19,7 @@ export type ErrorCode =
   | "immutable-field"
   | "kind-not-served"
   | "timed-out"
+  | "in-profile"
   | keyof typeof PLUGIN_HINTS;
 
 /** The codes that a plugin's error may have, each with the hint that the host supplies. */

@@ -27,12 +27,23 @@ export interface Reference {
 
 /** The reader of a file turns `choices` into a suggestion. */
 export class UnknownReference extends HyveError {
-  constructor(reference: Reference, readonly key: string, readonly choices: string[]) {
+  constructor(reference: Reference, readonly key: string, private readonly list: () => string[]) {
     super(`${formatReference(reference)} is not defined`);
+  }
+
+  get choices(): string[] {
+    return this.list();
   }
 }
 
-const REFERENCE = /\$(\$?)\{(cluster|labels|params|vars|outputs)\.([^${}]*)\}/g;
+const REFERENCE = /\$(\$?)\{(cluster|labels|params|vars|outputs)\.([^${}]{0,1000})\}/g;
+
+const indexes = new WeakMap<Written, Map<string, Written>>();
+
+/** Whether `splitReferences` has anything to do. */
+export function hasReferences(text: string): boolean {
+  return text.search(REFERENCE) >= 0;
+}
 
 export function formatReference({ prefix, key }: Reference): string {
   return `\${${prefix}.${key}}`;
@@ -67,7 +78,7 @@ export function lookUp(reference: Reference, scope: Scope): string | Written {
     });
   }
   if (Object.hasOwn(values, key)) return values[key]!;
-  throw new UnknownReference(reference, key, Object.keys(values));
+  throw new UnknownReference(reference, key, () => Object.keys(values));
 }
 
 /** For a reference that is part of a longer text. */
@@ -82,12 +93,17 @@ export function textOf(reference: Reference, scope: Scope): string {
 
 /** A key may hold dots itself, as `kubernetes.io/os` does. The longest that fits is taken. */
 function lookUpVar(reference: Reference, path: string, parent: Written | undefined): Written {
-  const pairs = parent?.type === "map" ? parent.pairs : [];
-  const [found] = pairs.filter(({ key }) => path === key.text || path.startsWith(`${key.text}.`))
-    .toSorted((a, b) => b.key.text.length - a.key.text.length);
-  if (!found) {
-    throw new UnknownReference(reference, path.split(".")[0]!, pairs.map(({ key }) => key.text));
+  const values = parent?.type === "map"
+    ? indexes.getOrInsertComputed(
+      parent,
+      () => new Map(parent.pairs.map(({ key, value }) => [key.text, value])),
+    )
+    : new Map<string, Written>();
+  for (let end = path.length; end > 0; end = path.lastIndexOf(".", end - 1)) {
+    const value = values.get(path.slice(0, end));
+    if (value) {
+      return end === path.length ? value : lookUpVar(reference, path.slice(end + 1), value);
+    }
   }
-  if (found.key.text === path) return found.value;
-  return lookUpVar(reference, path.slice(found.key.text.length + 1), found.value);
+  throw new UnknownReference(reference, path.split(".")[0]!, () => [...values.keys()]);
 }

@@ -51,6 +51,7 @@ const recordedClusterSchema = z.looseObject({
   driver: z.looseObject({ source: z.string(), version: z.string().optional() }).optional(),
   region: z.string().default(""),
   params: z.record(z.string(), z.string()).default({}),
+  profiles: z.array(z.string()).optional(),
   envFrom: z.array(envSourceFieldsSchema.loose()).optional(),
   onDelete: z.array(hookEntrySchema).optional(),
   afterDelete: z.array(hookEntrySchema).optional(),
@@ -105,12 +106,19 @@ export type TrackedObject = z.infer<typeof trackedObjectSchema>;
 export function versionNeeded({ cluster }: ClusterState): number {
   const sinceVersion2 = [
     cluster?.envFrom,
+    cluster?.profiles,
   ];
   return sinceVersion2.some((field) => field !== undefined) ? 2 : 1;
 }
 
 export function emptyState(): ClusterState {
   return { driverOutputs: {}, appliedResources: {} };
+}
+
+/** What the module's create printed, without Hyve's own key. */
+export function outputsOf({ driverOutputs }: ClusterState): Record<string, string> {
+  const { [PARAMS_HASH_KEY]: _, ...outputs } = driverOutputs;
+  return outputs;
 }
 
 export function isManaged({ receipt }: Inventory): boolean {

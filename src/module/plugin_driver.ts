@@ -107,6 +107,7 @@ function contextFor(
   const variable = (name: string): string | undefined => variableOf(variables, name);
   return {
     name: cluster.name,
+    labels: { ...cluster.labels },
     region: cluster.region,
     params: { ...cluster.params },
     outputs: { ...outputs },

@@ -7,6 +7,7 @@ import type { ResourceEntry } from "../model/cluster.ts";
 import { variableOf, type Variables } from "../model/config.ts";
 import { HyveError } from "../model/errors.ts";
 import { secretValues } from "../model/objects.ts";
+import { confined, protect, restore } from "../model/profiles/insertions.ts";
 import type { Reporter } from "../report/events.ts";
 import { checkCommand, within } from "./calls.ts";
 import type {
@@ -89,8 +90,10 @@ export function createReader(call: KindCall, kube: KubeReads): Reader {
       return path;
     },
     expand: (text, lookup = context.variable) => expand(text, lookup),
-    readFile: host.readFile,
-    directory: host.directory,
+    protect: (text) => protect(text, entry.insertions),
+    restore: (value) => entry.insertions ? restore(value) : value,
+    readFile: async (source) => await host.readFile(confined(source, entry.insertions)),
+    directory: async (source) => await host.directory(confined(source, entry.insertions)),
     parseObjects: (text, origin) => concealSecrets(parseObjects(text, origin), host.reporter),
     parseYaml,
     diff: fieldChanges,
@@ -136,11 +139,17 @@ export function concealSecrets(objects: KubeObject[], reporter: Reporter): KubeO
 }
 
 function createContext({ entry: { name: resource }, host, timeoutMs, signal }: KindCall): Context {
-  const { cluster: { name, region, params }, reporter } = host;
+  const { cluster: { name, region, params, labels, outputs }, reporter } = host;
   const variable = (key: string): string | undefined => variableOf(host.variables, key);
   return {
     name: resource,
-    cluster: { name, region, params: { ...params } },
+    cluster: {
+      name,
+      region,
+      params: { ...params },
+      labels: { ...labels },
+      outputs: { ...outputs },
+    },
     defaultNamespace: host.defaultNamespace,
     timeoutMs,
     signal,

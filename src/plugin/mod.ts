@@ -190,6 +190,9 @@ export interface ClusterFacts {
   readonly name: string;
   readonly region: string;
   readonly params: Readonly<Record<string, string>>;
+  readonly labels: Readonly<Record<string, string>>;
+  /** What the module's create printed. Empty until the cluster exists. */
+  readonly outputs: Readonly<Record<string, string>>;
 }
 
 /** Given to `render` and `plan`, which also run in a dry run. It has no way to write. */
@@ -208,6 +211,12 @@ export interface Reader extends Context {
   readonly cacheDirectory: string;
   /** Replaces each `${NAME}`, by default from the variables. One error names all that are unset. */
   expand(text: string, lookup?: (name: string) => string | undefined): string;
+  /**
+   * For a text of the spec or of `values` that is to be expanded or parsed. What references such as
+   * `${labels.tier}` put in it is data, and is swapped for a plain word until `restore`.
+   */
+  protect(text: string): string;
+  restore<T>(value: T): T;
   /** Reads a file of the repository (`./web.yaml`) or of a git source. */
   readFile(source: string): Promise<SourceFile>;
   /** The absolute path of a directory of the repository or of a git source. */

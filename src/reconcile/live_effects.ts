@@ -96,6 +96,10 @@ export function liveEffects(
     apply: (plan, deletions, resources) =>
       applyEntry(plan, deletions, { ...resources, state, writer }),
     remove: (removal, resources) => remove(removal, resources, writer),
-    dropEntry: (name) => definitions.dropEntry(cluster, name),
+    async dropEntry(name): Promise<void> {
+      // The mark is what keeps an inherited entry out.
+      const isInherited = cluster.resources.some((it) => it.name === name && it.inherited);
+      if (!isInherited) await definitions.dropEntry(cluster, name);
+    },
   };
 }

@@ -39,10 +39,12 @@ for (
   });
 }
 
-Deno.test("a state file in the v1 format is written back byte for byte", async () => {
-  const stored = await Deno.readTextFile(join(fixture("v1"), "cluster-state/dev.state.yaml"));
-  assert.equal(formatState(await loadState("v1")), stored);
-});
+for (const format of ["v1", "v2-profiles"]) {
+  Deno.test(`a state file in the ${format} format is written back byte for byte`, async () => {
+    const stored = await Deno.readTextFile(join(fixture(format), "cluster-state/dev.state.yaml"));
+    assert.equal(formatState(await loadState(format)), stored);
+  });
+}
 
 Deno.test("contexts in the v1 format open", async () => {
   assert.deepEqual(await listContexts(fixture("v1")), [

@@ -7,6 +7,7 @@ import type { Cluster } from "../model/cluster.ts";
 import { HyveError, type Problem, problemsOf } from "../model/errors.ts";
 import { isName } from "../model/names.ts";
 import { ifExists } from "../system/files.ts";
+import { ProfileFiles, SharedProblems } from "./profiles.ts";
 import type { Repository } from "./repository.ts";
 import { yamlFiles } from "../input/yaml_files.ts";
 
@@ -25,6 +26,7 @@ const OPEN_FILES = 32;
 
 export async function readClusterFiles(
   { root, registry }: Repository,
+  profiles: ProfileFiles = new ProfileFiles(root),
 ): Promise<NamedFile<Cluster>[]> {
   const origins = (await yamlFiles(root, "clusters")).filter((path) =>
     !path.endsWith(".state.yaml")
@@ -33,7 +35,8 @@ export async function readClusterFiles(
     root,
     origins,
     "Cluster",
-    (document, warn) => readCluster(document, registry.kinds, warn),
+    async (document, warn) =>
+      readCluster(document, registry.kinds, warn, await profiles.neededBy(document)),
   );
 }
 
@@ -42,7 +45,7 @@ export async function readNamedFiles<T>(
   root: string,
   origins: string[],
   noun: string,
-  read: (document: Document, warn: Warn) => T,
+  read: (document: Document, warn: Warn) => Promise<T>,
 ): Promise<NamedFile<T>[]> {
   const files = await pLimit(OPEN_FILES).map(origins, async (origin) => {
     const file: NamedFile<T> = { origin, problems: [], warnings: [] };
@@ -50,12 +53,13 @@ export async function readNamedFiles<T>(
       file.document = new Document(await readText(join(root, origin), origin), origin);
       const name = file.document.text(["metadata", "name"]);
       if (name && isName(name)) file.name = name;
-      file.value = read(file.document, (warning) => file.warnings.push(warning));
+      file.value = await read(file.document, (warning) => file.warnings.push(warning));
     } catch (error) {
       file.problems.push(...problemsOf(error));
     }
     return file;
   });
+  nameUsers(files, noun.toLowerCase());
   for (const [name, namesakes] of Map.groupBy(files, (file) => file.name)) {
     if (name === undefined || namesakes.length === 1) continue;
     for (const file of namesakes) {
@@ -69,6 +73,18 @@ export async function readNamedFiles<T>(
     }
   }
   return files;
+}
+
+/** A problem in a profile is the same for all the files that meet it, and says which those are. */
+function nameUsers(files: NamedFile<unknown>[], noun: string): void {
+  const shared = new SharedProblems(noun);
+  for (const { name, origin, problems, warnings } of files) {
+    for (const problem of [...problems, ...warnings]) shared.add(name ?? origin, problem);
+  }
+  for (const file of files) {
+    file.problems = file.problems.map((problem) => shared.worded(problem));
+    file.warnings = file.warnings.map((problem) => shared.worded(problem));
+  }
 }
 
 /** Guards a new file at `origin` that is to define `name`. */

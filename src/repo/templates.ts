@@ -9,6 +9,7 @@ import { checkName } from "../model/names.ts";
 import { moduleTarget } from "../source/targets.ts";
 import { removeDurably, writeAtomically } from "../system/files.ts";
 import { type NamedFile, readNamedFiles, refuseExisting } from "./named_files.ts";
+import { ProfileFiles } from "./profiles.ts";
 import type { Repository } from "./repository.ts";
 import { yamlFiles } from "../input/yaml_files.ts";
 
@@ -16,12 +17,14 @@ export type { Template };
 
 export async function readTemplateFiles(
   { root, registry }: Repository,
+  profiles: ProfileFiles = new ProfileFiles(root),
 ): Promise<NamedFile<Template>[]> {
   return await readNamedFiles(
     root,
     await yamlFiles(root, "templates"),
     "Template",
-    (document, warn) => readTemplate(document, registry.kinds, warn),
+    async (document, warn) =>
+      readTemplate(document, registry.kinds, await profiles.neededBy(document), warn),
   );
 }
 
@@ -73,6 +76,7 @@ export async function createTemplate(
   const template = readTemplate(
     Document.fromValue(definition, origin),
     registry.kinds,
+    await new ProfileFiles(root).all(),
     (problem) => reporter.emit({ type: "warning", ...problem }),
   );
   if (template.driver) moduleTarget(template.driver); // Refuses a source that cannot be read.

@@ -1,5 +1,6 @@
 import { formatLocation, type Location, type Problem } from "../model/errors.ts";
 import { type Mode, renderHint } from "../model/hints.ts";
+import type { Event } from "./events.ts";
 
 const EXCERPT_WIDTH = 120;
 
@@ -15,6 +16,17 @@ export function formatProblem(
   ];
   const first = location ? `${formatLocation(location)}: ${message}` : message;
   return [first, ...rest.map((line) => `  ${line}`)].join("\n");
+}
+
+/** Each cluster reports a problem in its profile, which names them all. A person needs it once. */
+export function repeatsInProfiles(): (event: Event) => boolean {
+  const shown = new Set<string>();
+  return (event) => {
+    if (event.type === "run.started") shown.clear();
+    if (!("code" in event) || event.code !== "in-profile") return false;
+    const key = JSON.stringify([event.message, event.location]);
+    return shown.has(key) || !shown.add(key);
+  };
 }
 
 function excerpt({ line, column, text }: Location): string[] {

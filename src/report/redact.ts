@@ -62,8 +62,8 @@ export class Redactor {
     return {
       ...field,
       path: this.#ours(field.path),
-      ...(field.before !== undefined && { before: this.#value(field.before) }),
-      ...(field.after !== undefined && { after: this.#value(field.after) }),
+      ...(field.before !== undefined && { before: this.value(field.before) }),
+      ...(field.after !== undefined && { after: this.value(field.after) }),
     };
   }
 
@@ -73,13 +73,13 @@ export class Redactor {
     return { ...change, ...(fields && { fields }), ...(note && { note }) };
   }
 
-  #value(value: Json): Json {
+  value(value: Json): Json {
     if (typeof value === "string") return this.#ours(value);
     if (typeof value === "number") return this.#ours(`${value}`) === `${value}` ? value : MASK;
-    if (Array.isArray(value)) return value.map((item) => this.#value(item));
+    if (Array.isArray(value)) return value.map((item) => this.value(item));
     if (!isRecord(value)) return value;
     return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [this.#ours(key), this.#value(item ?? null)]),
+      Object.entries(value).map(([key, item]) => [this.#ours(key), this.value(item ?? null)]),
     );
   }
 

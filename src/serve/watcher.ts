@@ -2,7 +2,7 @@ import { dirname, join, relative, resolve } from "node:path";
 
 /** Hyve's own files, which only a person changes. */
 const DEFINITION =
-  /^(?:hyve\.(?:yaml|lock|env)|\.env|(?:clusters|workflows|resources)\/.*\.ya?ml)$/;
+  /^(?:hyve\.(?:yaml|lock|env)|\.env|(?:clusters|profiles|workflows|resources)\/.*\.ya?ml)$/;
 /** Tools read these on our behalf, as with the bases of a kustomization. */
 const CONFIGURATION = /\.(?:ya?ml|env)$/;
 const SCRATCH = /(?:\.state\.yaml|\.tmp|\.log|\.sw[a-p]|~|^nohup\.out)$|^\.?#/;

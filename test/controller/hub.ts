@@ -154,7 +154,7 @@ export class Hub implements AsyncDisposable {
     await this.box[Symbol.asyncDispose]();
     const { items } = await this.plane.api("GET", `${GROUP}/clusterdefinitions`);
     const refs = items.map(({ metadata }: Json) => `${metadata.namespace}/${metadata.name}`);
-    const leftovers = ["hyveconfigs", "workflows", "resources", "templates"]
+    const leftovers = ["hyveconfigs", "profiles", "workflows", "resources", "templates"]
       .map((plural) => `${GROUP}/namespaces/${HOME}/${plural}`);
     const secret = `/api/v1/namespaces/${HOME}/secrets/hyve-cli-secrets`;
     await Promise.allSettled([

@@ -25,13 +25,18 @@ export interface ResolvedValues {
   substituted: string[];
 }
 
-type ValuesContext = Pick<Reader, "expand" | "variable" | "readFile" | "parseYaml">;
+type ValuesContext = Pick<
+  Reader,
+  "expand" | "protect" | "restore" | "variable" | "readFile" | "parseYaml"
+>;
 
 /** Merges the values files in order, and then `values`. */
 export async function resolveValues(
-  { values = {}, valuesFiles = [] }: Pick<HelmSpec, "values" | "valuesFiles">,
+  { values: written = {}, valuesFiles = [] }: Pick<HelmSpec, "values" | "valuesFiles">,
   ctx: ValuesContext,
 ): Promise<ResolvedValues> {
+  const protect = (scalar: Tree): Tree => typeof scalar === "string" ? ctx.protect(scalar) : scalar;
+  const values = mapScalars(written as Tree, protect) as Values;
   const substituted: string[] = [];
   // All at once first, so that one error names every variable that is unset.
   ctx.expand(JSON.stringify(Object.values(values)), (name) => {
@@ -44,7 +49,7 @@ export async function resolveValues(
   for (const source of valuesFiles) tree = merge(tree, await readValuesFile(source, ctx));
   for (const [key, value] of Object.entries(values)) {
     const expanded = typeof value === "string" ? flatValue(value, ctx) : nestedValue(value, ctx);
-    tree = setAt(tree, parseKey(key), expanded);
+    tree = setAt(tree, ctx.restore(parseKey(ctx.protect(key))), ctx.restore(expanded));
   }
 
   // Helm reads every number in a file as a float. Only --set makes an integer, so the integers

@@ -1,4 +1,3 @@
-import { parseCluster } from "../../input/cluster.ts";
 import { attempt, HyveError } from "../../model/errors.ts";
 import { paramsHash } from "../../model/hash.ts";
 import { refuseIfNeeded } from "../../reconcile/fleet/dependencies.ts";
@@ -8,6 +7,7 @@ import { withParamsHash } from "../../reconcile/cluster/transitions.ts";
 import {
   clusterFromTemplate,
   markDeleted,
+  parseDefinition,
   refuseExistingCluster,
   writeCluster,
 } from "../../repo/authoring/cluster_files.ts";
@@ -42,10 +42,10 @@ export function adopt(cli: Cli, name: string, flags: TemplateFlags): Promise<voi
     const use = { ...flags, name, schedule: false };
     const template = await findTemplate(repository, flags.template);
     await refuseExistingCluster(repository, name);
-    const candidate = parseCluster(
+    const candidate = await parseDefinition(
+      repository,
       clusterFromTemplate(template, use),
       template.origin,
-      repository.registry,
     );
     const engine = localEngine(repository, { dryRun: false });
     await using state = await engine.state.open(name);
@@ -68,7 +68,7 @@ export function adopt(cli: Cli, name: string, flags: TemplateFlags): Promise<voi
       } else driverOutputs[key] = value;
     }
     const definition = clusterFromTemplate(template, { ...use, described });
-    const { params } = parseCluster(definition, template.origin, repository.registry);
+    const { params } = await parseDefinition(repository, definition, template.origin);
     // The state goes first: a definition without its outputs could not be deleted.
     await state.archive();
     await state.update((current) => {

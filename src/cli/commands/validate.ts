@@ -15,7 +15,10 @@ export function register(program: Command, cli: Cli): void {
 
   program.command("schema")
     .description("print the JSON Schemas of Hyve's files, with the plugins' kinds")
-    .argument("[kind]", "cluster, template, workflow, module, resource or config (default: all)")
+    .argument(
+      "[kind]",
+      "cluster, profile, template, workflow, module, resource or config (default: all)",
+    )
     .option("--write", "write them all to .hyve/schemas/, for editors")
     .addHelpText("after", examples("hyve schema cluster", "hyve schema --write"))
     .action((name, { write }) => write ? writeAll(cli, name) : printSchema(cli, name));

@@ -27,7 +27,8 @@ export async function answer(
     if (value) program.setOptionValue(flag, unquote(value));
   }
   // A broken repository, or none, is no reason to disturb someone who is typing.
-  const names = position.slot?.argChoices ?? await namesOf(subject, cli).catch(() => []);
+  const names = position.slot?.argChoices ??
+    await namesOf(subject, cli, position.operands).catch(() => []);
   const candidates = [...grammar(position), ...names.map((name): Candidate => [name])];
   return candidates
     .filter(([value]) => value.startsWith(position.typed) && !position.operands.includes(value))

@@ -2,7 +2,11 @@ import type { Repository } from "../../repo/repository.ts";
 import type { Cli } from "../cli.ts";
 
 /** The names of the clusters, resources, templates, workflows or contexts, those of broken files included. */
-export async function namesOf(subject: string | undefined, cli: Cli): Promise<string[]> {
+export async function namesOf(
+  subject: string | undefined,
+  cli: Cli,
+  [cluster]: readonly string[] = [],
+): Promise<string[]> {
   const named = (items: { name?: string }[]): string[] => items.flatMap(({ name }) => name ?? []);
   switch (subject) {
     case "cluster": {
@@ -13,6 +17,10 @@ export async function namesOf(subject: string | undefined, cli: Cli): Promise<st
       const { readClusterFiles } = await import("../../repo/named_files.ts");
       const files = await readClusterFiles(await repository(cli));
       return [...new Set(named(files.flatMap(({ value }) => value?.resources ?? [])))];
+    }
+    case "entry": {
+      const { entryNames } = await import("../../repo/merged_definition.ts");
+      return await entryNames(await repository(cli), cluster);
     }
     case "template": {
       const { readTemplateFiles } = await import("../../repo/templates.ts");

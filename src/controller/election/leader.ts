@@ -45,11 +45,12 @@ export class Leader {
       metadataOnly: true,
       onChange: (...change: Change) => this.#dependencyChanged(...change),
     };
-    const [definitions, configs] = await Promise.all([
+    const [definitions, profiles, configs] = await Promise.all([
       watch({
         path: pathOf("ClusterDefinition"),
         onChange: (...change) => this.#changed(...change),
       }),
+      watch({ path: pathOf("Profile"), onChange: (...change) => this.#profileChanged(...change) }),
       watch({
         path: pathOf("HyveConfig", namespace),
         onChange: (...change) => isEdit(...change) && this.#enqueueAll(),
@@ -63,7 +64,7 @@ export class Leader {
       }),
     ]);
     const settings = new SettingsLoader(runtime, configs, term);
-    this.#context = { runtime, settings, definitions, term };
+    this.#context = { runtime, settings, definitions, profiles, term };
     this.#enqueueAll();
     if (!term.aborted) await once(term, "abort");
     await this.#queue.close();
@@ -99,6 +100,17 @@ export class Leader {
       const isBlocked = outcome === "waiting" || outcome === "failed";
       const isDeleting = !now && this.#context.definitions.get(other)?.metadata.deletionTimestamp;
       if (isBlocked && (dependsOnIt || isDeleting)) this.#queue.add(other, "urgent");
+    }
+  }
+
+  /** It is a part of its clusters' definitions, so they do not wait behind routine checks. */
+  #profileChanged(...[before, now]: Change): void {
+    if (!isEdit(before, now)) return;
+    const { name, namespace } = (now ?? before)!.metadata;
+    for (const [key, { uses, posted }] of this.#historiesIn(namespace)) {
+      if (!uses.has(`Profile/${name}`)) continue;
+      posted.clear();
+      this.#queue.add(key, "urgent");
     }
   }
 

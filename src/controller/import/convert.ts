@@ -2,14 +2,16 @@ import { extname, join, normalize } from "node:path";
 import * as z from "zod";
 import type { Document } from "../../input/document.ts";
 import { parseObjects } from "../../input/manifests.ts";
+import { isComposed } from "../../input/profiles/compose.ts";
+import { writtenSpec } from "../../input/profiles/written.ts";
 import { readText } from "../../input/text.ts";
 import { type Cluster, type HookEntry, NAMED_RESOURCE_PREFIX } from "../../model/cluster.ts";
 import {
   API_VERSION,
   clusterDocumentSchema,
   isMarkedToLeave,
+  profileDocumentSchema,
   templateDocumentSchema,
-  withEntries,
 } from "../../model/cluster_schema.ts";
 import { explain, HyveError, InputError, type Problem, problemsOf } from "../../model/errors.ts";
 import { sha256 } from "../../model/hash.ts";
@@ -17,6 +19,7 @@ import type { SharedFields } from "../../input/cluster.ts";
 import type { WorkflowStep } from "../../model/workflow.ts";
 import { type NamedFile, readClusterFiles } from "../../repo/named_files.ts";
 import { readSource } from "../../repo/definitions.ts";
+import { ProfileFiles } from "../../repo/profiles.ts";
 import type { Repository } from "../../repo/repository.ts";
 import { stateFiles } from "../../state/files.ts";
 import { readTemplateFiles, type Template } from "../../repo/templates.ts";
@@ -26,6 +29,7 @@ import { isLocal } from "../../source/address.ts";
 import { moduleTarget, type Target, workflowTarget } from "../../source/targets.ts";
 import { type HyveKind, isObjectName } from "../objects/names.ts";
 import type { Status } from "../objects/schemas.ts";
+import { convertLastLayer, convertLayer, type Entry } from "./layers.ts";
 import { localOnly } from "./local_only.ts";
 
 /** etcd takes 1.5 MiB, and JSON's escapes need some of it. */
@@ -42,7 +46,7 @@ export interface Draft {
 const writtenSchema = z.looseObject({
   resources: z.array(z.looseObject({ name: z.string() })).optional(),
 });
-type Entry = NonNullable<z.infer<typeof writtenSchema>["resources"]>[number];
+type DocumentSchema = Parameters<typeof writtenSpec>[1];
 
 /** Turns a repository into custom resources, or lists everything that stands in the way. */
 export async function convertRepository(repository: Repository): Promise<Draft[]> {
@@ -64,6 +68,10 @@ class Conversion {
     for (const origin of await yamlFiles(repository.root, "resources")) {
       await this.#about(origin, () => this.#namedResource(origin));
     }
+    const profiles = new ProfileFiles(repository.root);
+    const templates = await readTemplateFiles(repository, profiles);
+    const clusters = await readClusterFiles(repository, profiles);
+    await this.#profiles(profiles);
     const drafts: Draft[] = [];
     const convert = async <T>(
       files: NamedFile<T>[],
@@ -74,9 +82,10 @@ class Conversion {
         if (value) await this.#about(origin, async () => drafts.push(await one(value, document!)));
       }
     };
-    await convert(await readTemplateFiles(repository), (...file) => this.#template(...file));
-    await convert(await readClusterFiles(repository), (...file) => this.#cluster(...file));
-    const [first, ...rest] = this.#problems;
+    await convert(templates, (...file) => this.#template(...file));
+    await convert(clusters, (...file) => this.#cluster(...file));
+    // Each user of a broken profile has the same problem.
+    const [first, ...rest] = new Map(this.#problems.map((it) => [JSON.stringify(it), it])).values();
     if (first) throw new InputError([first, ...rest]);
     return [...this.#shared.values(), ...drafts];
   }
@@ -87,10 +96,30 @@ class Conversion {
     });
   }
 
+  /** One that nothing uses yet comes along too. */
+  async #profiles(files: ProfileFiles): Promise<void> {
+    const profiles = await files.all();
+    const used = new Set(files.used);
+    for (const name of used.union(files.declared)) {
+      const { layer, problems } = profiles.get(name)!;
+      if (!used.has(name)) this.#problems.push(...problems);
+      if (!layer) continue;
+      await this.#about(layer.document.origin, async () => {
+        const written = this.#written(layer.document, profileDocumentSchema);
+        const resources = written.resources &&
+          await convertLayer(written.resources, (entry) => this.#entry(entry));
+        this.#shared.set(`Profile ${name}`, draft("Profile", { name }, { ...written, resources }));
+      });
+    }
+  }
+
   async #template(template: Template, document: Document): Promise<Draft> {
     const spec = await this.#spec(document, templateDocumentSchema, template);
     const description = template.description || undefined;
-    return draft("Template", { name: template.name }, { ...spec, description });
+    return draft("Template", { name: template.name, labels: template.labels }, {
+      ...spec,
+      description,
+    });
   }
 
   /** What the older dialect kept elsewhere, its region and its state, goes where it now belongs. */
@@ -109,24 +138,35 @@ class Conversion {
   /** The spec as written, but with hooks and manifests naming objects in place of files. */
   async #spec(
     document: Document,
-    schema: Parameters<typeof withEntries>[0],
-    { driver, hooks }: SharedFields,
+    schema: DocumentSchema,
+    definition: SharedFields & Pick<Cluster, "profiles" | "resources">,
   ): Promise<Record<string, unknown>> {
-    const { spec } = withEntries(schema, this.repository.registry.kinds).shape;
-    const written = writtenSchema.parse(document.input(spec, ["spec"]));
-    const [first, ...rest] = localOnly(driver, written.resources ?? []);
+    const { driver, hooks } = definition;
+    const written = this.#written(document, schema);
+    const merged = definition.resources.map((it) => ({ ...it, [it.kind]: it.spec }));
+    const [first, ...rest] = localOnly(driver, merged);
     if (first) throw new InputError([first, ...rest]);
     const workflows: Record<string, HookEntry[]> = {};
     for (const [hook, entries] of Object.entries(hooks)) {
       for (const entry of entries) (workflows[hook] ??= []).push(await this.#workflow(entry));
     }
     const resources: Entry[] = [];
-    for (const entry of written.resources ?? []) resources.push(await this.#entry(entry));
+    if (isComposed(document)) {
+      const inherited = (definition.profiles ?? []).flatMap((name) =>
+        this.#shared.get(`Profile ${name}`)?.spec.resources as Entry[] | undefined ?? []
+      );
+      const layers = { inherited, own: written.resources ?? [], merged: definition.resources };
+      resources.push(...await convertLastLayer(layers, (entry) => this.#entry(entry)));
+    } else for (const entry of written.resources ?? []) resources.push(await this.#entry(entry));
     return {
       ...written,
       workflows: Object.keys(workflows).length > 0 ? workflows : undefined,
-      resources: written.resources && resources,
+      resources: resources.length > 0 ? resources : written.resources,
     };
+  }
+
+  #written(document: Document, schema: DocumentSchema): z.infer<typeof writtenSchema> {
+    return writtenSchema.parse(writtenSpec(document, schema, this.repository.registry.kinds));
   }
 
   async #entry(entry: Entry): Promise<Entry> {

@@ -113,8 +113,9 @@ class Target {
       ? (await this.client.list<CustomObject>(pathOf(kind, this.namespace))).items[0]
       : await this.client.get<CustomObject>(pathOf(kind, this.namespace, name));
     if (!found) return void await this.create(draft, "All");
-    const isReferredTo = draft.kind === "Resource" || draft.kind === "Workflow";
-    if (!isReferredTo || canonicalJson(found.spec) === canonicalJson(draft.spec)) return found;
+    const isReferredTo = ["Profile", "Resource", "Workflow"].includes(draft.kind);
+    if (!isReferredTo || !("spec" in draft)) return found;
+    if (canonicalJson(found.spec) === canonicalJson(draft.spec)) return found;
     throw new HyveError(`A different ${kind} "${name}" exists in ${this.namespace}`, {
       hint: "Nothing was imported. Remove it, rename the file, or choose another --namespace.",
     });

@@ -3,6 +3,7 @@ import {
   API_VERSION,
   clusterDocumentSchema,
   type KindSchemas,
+  profileDocumentSchema,
   resourceDocumentSchema,
   templateDocumentSchema,
   withEntries,
@@ -11,7 +12,7 @@ import { workflowSchema } from "../../model/workflow.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
 import { type HyveKind, PLURALS } from "../objects/names.ts";
 import { clusterStatusSchema, hyveConfigSchema, ownStatusSchema } from "../objects/schemas.ts";
-import { structural } from "./structural.ts";
+import { structural, withOverrides } from "./structural.ts";
 
 interface Shape {
   description: string;
@@ -40,6 +41,11 @@ export function customResourceDefinitions(kinds: KindSchemas): KubeObject[] {
       },
       wide: { Region: ".spec.region", Expires: ".spec.expiresAt", Message: ready("message") },
       shortNames: ["cdef"],
+    },
+    Profile: {
+      description: "A part of a spec, for the clusters that name it in spec.profiles.",
+      spec: withEntries(profileDocumentSchema, kinds).shape.spec,
+      columns: { Description: ".spec.description" },
     },
     Template: {
       description: "A pattern for cluster definitions.",
@@ -75,7 +81,10 @@ function definitionOf(kind: HyveKind, shape: Shape): KubeObject {
     type: "string",
     jsonPath,
   });
-  const properties = { spec: structural(spec), ...(status && { status: structural(status) }) };
+  const properties = {
+    spec: withOverrides(structural(spec)),
+    ...(status && { status: structural(status) }),
+  };
   return {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",

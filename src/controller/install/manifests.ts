@@ -52,7 +52,7 @@ function access(namespace: string): KubeObject[] {
   const everywhere = [
     rule("hyve.io", "clusterdefinitions", `${READ} update delete`),
     rule("hyve.io", "clusterdefinitions/status", "update"),
-    rule("hyve.io", "workflows resources", READ),
+    rule("hyve.io", "profiles workflows resources", READ),
     rule("batch", "jobs", "get list create patch delete"),
     rule("", "pods", "get list"),
     rule("", "pods/log", "get"),
@@ -78,7 +78,7 @@ function access(namespace: string): KubeObject[] {
     },
     rules: [rule(
       "hyve.io",
-      "clusterdefinitions templates workflows resources",
+      "clusterdefinitions profiles templates workflows resources",
       `${READ} create update patch delete deletecollection`,
     )],
   };

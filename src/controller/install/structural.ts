@@ -14,6 +14,26 @@ export function structural(schema: z.ZodType): OpenApi {
   return convert(z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }));
 }
 
+/** In an entry, `null` removes an inherited key, and a reference may stand for any value. */
+export function withOverrides(spec: OpenApi): OpenApi {
+  const { resources } = spec.properties as Record<string, OpenApi | undefined>;
+  if (!resources) return spec;
+  const items = { ...overridable(resources.items as OpenApi), type: "object", nullable: undefined };
+  return { ...spec, properties: { ...spec.properties!, resources: { ...resources, items } } };
+}
+
+function overridable({ type, properties, description }: OpenApi): OpenApi {
+  const fields = Object.entries(properties ?? {}).map((
+    [name, field],
+  ) => [name, overridable(field)]);
+  return {
+    ...type === "string" ? { type } : ANYTHING,
+    ...(fields.length > 0 && { properties: Object.fromEntries(fields) }),
+    description,
+    nullable: true,
+  };
+}
+
 function convert(schema: unknown): OpenApi {
   if (!isRecord(schema)) return ANYTHING;
   const all = formsOf(schema);

@@ -13,6 +13,7 @@ export const HOST_ADMIN = "hyve-host-admin";
 
 export const PLURALS = {
   ClusterDefinition: "clusterdefinitions",
+  Profile: "profiles",
   Template: "templates",
   Workflow: "workflows",
   Resource: "resources",

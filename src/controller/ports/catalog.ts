@@ -7,14 +7,24 @@ import { isLocal } from "../../source/address.ts";
 import { candidates, ENVIRONMENT_LABEL, keyOf } from "../objects/names.ts";
 import { asDocument, type CustomObject } from "../objects/schemas.ts";
 import type { Settings } from "../settings.ts";
+import { profilesOf } from "./profiles.ts";
+
+/** The objects of all namespaces. */
+interface Watched {
+  definitions: Iterable<CustomObject>;
+  /** By `namespace/name`. */
+  profiles: ReadonlyMap<string, CustomObject>;
+}
 
 interface Parsed {
   cluster?: Cluster;
   problems: readonly Problem[];
   warnings: Problem[];
+  /** The Profiles that it read or looked for, by name. */
+  profiles: Map<string, CustomObject | undefined>;
 }
 
-/** The watch replaces an object when it changes, so each version is parsed once. */
+/** The watch replaces an object when it changes, so each version is parsed once, until one of its Profiles changes. */
 const parsed = new WeakMap<CustomObject, Parsed & { registry: Registry }>();
 
 /** The clusters that one object's cycle may know of: its namespace's, and perhaps the host. */
@@ -23,6 +33,8 @@ export class Catalog {
   readonly objects = new Map<string, CustomObject>();
   /** Absent when the cycle's own definition cannot be used. */
   readonly own: Cluster | undefined;
+  /** The Profiles that the cycle's own definition read or looked for, by name. */
+  readonly profiles: ReadonlyMap<string, CustomObject | undefined>;
   readonly isTenant: boolean;
   readonly mayUseHost: boolean;
   readonly #hosts = new Map<string, Cluster>();
@@ -31,7 +43,7 @@ export class Catalog {
 
   constructor(
     own: CustomObject,
-    all: Iterable<CustomObject>,
+    { definitions: all, profiles }: Watched,
     private readonly homeNamespace: string,
     { config, registry }: Settings,
   ) {
@@ -40,11 +52,13 @@ export class Catalog {
     this.mayUseHost = !this.isTenant || config.organizationsMayUseHostCluster;
     for (const object of all) {
       if (object.metadata.namespace === namespace) this.objects.set(object.metadata.name, object);
-      else if (object.metadata.namespace === homeNamespace) this.#addHost(parse(object, registry));
+      else if (object.metadata.namespace === homeNamespace) {
+        this.#addHost(parse(object, profiles, registry));
+      }
     }
     this.objects.set(ownName, own);
     for (const [name, object] of this.objects) {
-      const { cluster, problems, warnings } = parse(object, registry);
+      const { cluster, problems, warnings } = parse(object, profiles, registry);
       const refusal = cluster && this.isTenant ? this.#refusal(cluster) : undefined;
       if (cluster && !refusal) this.#clusters.set(name, cluster);
       else {this.#set.broken.push({
@@ -57,6 +71,7 @@ export class Catalog {
       }
     }
     this.#set.clusters = [...this.#clusters.values()];
+    this.profiles = parse(own, profiles, registry).profiles;
     this.own = this.#clusters.get(ownName);
   }
 
@@ -147,13 +162,23 @@ function referencesOf({ dependsOn, mgmtCluster }: Cluster): string[] {
   return mgmtCluster ? [...dependsOn, mgmtCluster] : dependsOn;
 }
 
-function parse(object: CustomObject, registry: Registry): Parsed {
+function parse(object: CustomObject, all: Watched["profiles"], registry: Registry): Parsed {
+  const { namespace } = object.metadata;
   const known = parsed.get(object);
-  if (known?.registry === registry) return known;
-  const result: Parsed & { registry: Registry } = { registry, problems: [], warnings: [] };
+  const isCurrent = known?.profiles.entries()
+    .every(([name, profile]) => all.get(`${namespace}/${name}`) === profile);
+  if (isCurrent && known?.registry === registry) return known;
+  const result: Parsed & { registry: Registry } = {
+    registry,
+    problems: [],
+    warnings: [],
+    profiles: new Map(),
+  };
   try {
     const warn = (problem: Problem): number => result.warnings.push(problem);
-    const cluster = parseCluster(asDocument(object), keyOf(object), registry, warn);
+    const profiles = profilesOf(object, all, result.profiles);
+    const { kinds } = registry;
+    const cluster = parseCluster(asDocument(object), keyOf(object), { kinds, profiles }, warn);
     result.cluster = { ...cluster, delete: cluster.delete || !!object.metadata.deletionTimestamp };
   } catch (error) {
     result.problems = problemsOf(error);

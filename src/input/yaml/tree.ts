@@ -8,49 +8,19 @@ import {
   type ScalarEvent,
   type SequenceEvent,
 } from "js-yaml";
+import {
+  isNull,
+  type List,
+  type Mapping,
+  type Node,
+  type Pair,
+  type Scalar,
+} from "../../model/yaml/nodes.ts";
 import { formatCount, LIMITS, SIZE_LIMIT_TEXT } from "../limits.ts";
 import type { SourceText } from "./source_text.ts";
 import { noBreakSpace, parseSections, type Section, TOO_DEEP } from "./syntax.ts";
 
-interface Located {
-  /** An offset in the file. A value that is left empty has that of what comes before it. */
-  start: number;
-  anchored: boolean;
-  /** Set where an alias stands for the node: the alias's own place. */
-  alias?: { start: number; end: number };
-}
-
-export interface Scalar extends Located {
-  type: "scalar";
-  end: number;
-  text: string;
-  /** Neither quoted nor a block, so its text decides its type. */
-  plain: boolean;
-  tag: string | undefined;
-}
-
-export interface List extends Located {
-  type: "list";
-  /** Written in brackets. */
-  flow: boolean;
-  items: Node[];
-}
-
-export interface Mapping extends Located {
-  type: "map";
-  flow: boolean;
-  /** As written: merge keys and duplicates are still here. */
-  pairs: Pair[];
-  /** Kept by `pairsOf`. */
-  resolved?: Map<string, Pair>;
-}
-
-export interface Pair {
-  key: Scalar;
-  value: Node;
-}
-
-export type Node = Scalar | List | Mapping;
+export { isNull, type List, type Mapping, type Node, type Pair, type Scalar };
 
 /** What a node amounts to once its aliases are expanded. */
 interface ExpandedSize {
@@ -59,7 +29,6 @@ interface ExpandedSize {
   depth: number;
 }
 
-const NULL = /^(?:|~|null|Null|NULL)$/;
 const UP_TO_DASH = /(?:[^#-]|#.*\r?\n)*-/y;
 
 /** The root of each document that is not empty. */
@@ -70,10 +39,6 @@ export function* parseTrees(source: SourceText): Generator<Node> {
       if (root.type !== "scalar" || !isNull(root)) yield root;
     }
   }
-}
-
-export function isNull({ plain, tag, text }: Scalar): boolean {
-  return tag ? tag === "!!null" : plain && text.length <= 4 && NULL.test(text);
 }
 
 /** The maps that a `<<` key brings in, the one that wins first. Nothing for any other key. */

@@ -24,6 +24,7 @@ export function withDefinition(
     driver: cluster.driver && { ...cluster.driver },
     region: cluster.region,
     params: cluster.params,
+    profiles: cluster.profiles,
     envFrom: unlessEmpty(cluster.envFrom.map(({ location: _, ...source }) => source)),
     onDelete: unlessEmpty(cluster.hooks.onDelete),
     afterDelete: unlessEmpty(cluster.hooks.afterDelete),

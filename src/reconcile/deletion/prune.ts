@@ -8,7 +8,7 @@ import type { ClusterContext } from "../cluster/context.ts";
 import type { ResourceContext } from "../resources/context.ts";
 import type { Declared } from "../resources/declared.ts";
 import type { EntryPlan, KnownPlan } from "../resources/entry_plan.ts";
-import { plannedDeletions, recordOf } from "../resources/inventory.ts";
+import { isLeftOut, plannedDeletions, recordOf } from "../resources/inventory.ts";
 import { disabledWarning, exclusionOf, skipCauseOf } from "../resources/skip.ts";
 import { deletedBy, type DeletionDecision } from "./decide.ts";
 import { whyKept } from "./explain.ts";
@@ -31,7 +31,8 @@ export async function prune(
   { declared, plans: entryPlans, applied }: CheckedEntries,
 ): Promise<void> {
   const { cluster, state, settings, options, reporter, signal } = context;
-  for (const entry of cluster.resources.filter((entry) => entry.delete)) {
+  const entries = cluster.resources.filter((entry) => !isLeftOut(entry, state.current));
+  for (const entry of entries.filter((entry) => entry.delete)) {
     const cause = exclusionOf(entry, options);
     if (cause) {
       reporter.emit({ type: "resource.skipped", resource: entry.name, cause, changes: [] });
@@ -39,10 +40,12 @@ export async function prune(
   }
   // An entry that could not be planned and did not fail the cycle has had its warning.
   if (declared.unknown.length > 0) return;
-  const skipped = entryPlans.filter((plan) => skipCauseOf(plan, options)).map((it) => it.entry);
+  const skipped = entryPlans.filter((plan) => skipCauseOf(plan, options)).map((it) =>
+    it.entry.name
+  );
   const stale = [];
-  for (const resource of findStale(state.current, cluster.resources, declared)) {
-    if (skipped.includes(resource.entry) || exclusionOf(resource.entry, options)) continue;
+  for (const resource of findStale(state.current, entries, declared)) {
+    if (skipped.includes(resource.entry.name) || exclusionOf(resource.entry, options)) continue;
     if (options.only && resource.cause === "prune") continue;
     const check = () => checkUntracked(resource, state.current, declared, resources);
     if (resource.cause === "prune" || await whileRemoving(resource, check)) stale.push(resource);

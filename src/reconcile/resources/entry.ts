@@ -10,7 +10,12 @@ import { approveUpgrade } from "../deletion/upgrade.ts";
 import { adoptions, withAdoptionNotes } from "./adoption.ts";
 import type { ResourceContext } from "./context.ts";
 import { Declared } from "./declared.ts";
-import type { EntryPlan, KnownPlan, UnknownPlan } from "./entry_plan.ts";
+import {
+  type EntryPlan,
+  KNOWN_AFTER_CREATE,
+  type KnownPlan,
+  type UnknownPlan,
+} from "./entry_plan.ts";
 import { driftReason, plannedDeletions, recordOf, withObjects, withRecord } from "./inventory.ts";
 import { planEntry } from "./plan.ts";
 import { reviewRefusals } from "./refusals.ts";
@@ -49,9 +54,12 @@ export async function reconcileEntry(
     return "skipped";
   }
   if (!plan.known) {
-    if (!canSkipInDryRun(context, plan, progress.applied)) throw plan.error;
-    const { problem } = explain("Not verified, since it may need what comes before it", plan.error);
-    emit({ type: "warning", ...problem });
+    if (plan.entry.withOutputs && context.access.isNotYetCreated(context.cluster)) {
+      emit({ type: "notice", message: KNOWN_AFTER_CREATE });
+    } else if (canSkipInDryRun(context, plan, progress.applied)) {
+      const lead = "Not verified, since it may need what comes before it";
+      emit({ type: "warning", ...explain(lead, plan.error).problem });
+    } else throw plan.error;
     emit({ type: "resource.drifted", dryRun, reason: "config changed", changes: [] });
     return "drifted";
   }

@@ -10,6 +10,8 @@ import type {
 } from "../../plugin/mod.ts";
 import type { ReadSet } from "./read_set.ts";
 
+export const KNOWN_AFTER_CREATE = "Known after create, since it uses the module's outputs";
+
 export type EntryPlan = KnownPlan | UnknownPlan;
 
 /** What an entry declares, and how the cluster differs from that. */

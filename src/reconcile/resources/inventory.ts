@@ -1,4 +1,5 @@
 // How an entry's inventory is recorded around an apply. Nothing here reads or writes.
+import type { ResourceEntry } from "../../model/cluster.ts";
 import { releaseMark } from "../../model/go_state.ts";
 import { sameHash } from "../../model/hash.ts";
 import { identity, refOf } from "../../model/objects.ts";
@@ -13,6 +14,11 @@ import {
 import type { Json, KubeObject, ObjectRef } from "../../plugin/mod.ts";
 import type { DriftReason } from "../../report/events.ts";
 import type { EntryPlan, KnownPlan } from "./entry_plan.ts";
+
+/** An inherited entry stays marked for deletion for good. Once nothing is tracked, it is silent. */
+export function isLeftOut(entry: ResourceEntry, state: ClusterState): boolean {
+  return entry.delete && !!entry.inherited && !recordOf(state, entry.name);
+}
 
 export function recordOf(state: ClusterState, name: string): AppliedResource | undefined {
   return Object.hasOwn(state.appliedResources, name) ? state.appliedResources[name] : undefined;

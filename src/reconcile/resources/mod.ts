@@ -1,4 +1,5 @@
 import { forResource, Interrupted, problemsOf } from "../../model/errors.ts";
+import { outputsOf } from "../../model/state.ts";
 import type { ClusterContext } from "../cluster/context.ts";
 import { checkIdentity } from "../cluster/recognize.ts";
 import { prune } from "../deletion/prune.ts";
@@ -13,7 +14,9 @@ import { planEntries } from "./plan.ts";
 export async function reconcileResources(context: ClusterContext): Promise<void> {
   const { cluster, state, effects: { dryRun }, options, reporter, signal } = context;
   if (cluster.resources.length + Object.keys(state.current.appliedResources).length === 0) return;
-  await using resources = await openResourceContext(context);
+  // Stored outputs are those of an earlier cluster, if this one is yet to be created.
+  const outputs = context.access.isNotYetCreated(cluster) ? {} : outputsOf(state.current);
+  await using resources = await openResourceContext(context, outputs);
   const entries = cluster.resources.filter((entry) => !entry.delete);
   reporter.emit({ type: "resources.started", defaultNamespace: resources.host.defaultNamespace });
   // kubectl starts while the files are read. Whatever first needs it reports a failure.

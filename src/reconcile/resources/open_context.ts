@@ -3,6 +3,7 @@ import pLimit from "p-limit";
 import { offlineReader } from "../../kube/offline.ts";
 import { RECOVER } from "../../model/overrides.ts";
 import type { KindHost } from "../../plugin/context.ts";
+import type { ClusterFacts } from "../../plugin/mod.ts";
 import type { Reporter } from "../../report/events.ts";
 import { temporaryDirectory } from "../../system/files.ts";
 import { runProcess } from "../../system/process.ts";
@@ -15,6 +16,7 @@ const MAX_COMMANDS = 4;
 /** Disposal ends the connection, and removes the temporary directories that kinds asked for. */
 export async function openResourceContext(
   context: Omit<ClusterContext, "effects" | "state">,
+  outputs: ClusterFacts["outputs"],
 ): Promise<ResourceContext & AsyncDisposable> {
   const { cluster, snapshot, access, registry, settings, environment, options, signal, once } =
     context;
@@ -31,7 +33,7 @@ export async function openResourceContext(
 
   const host: KindHost = {
     registry,
-    cluster,
+    cluster: { ...cluster, outputs },
     variables: environment.variables,
     defaultNamespace: auth?.namespace ?? "default",
     timeoutMs: settings.timeouts.resource,

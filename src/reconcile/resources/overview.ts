@@ -1,7 +1,7 @@
 import type { Cluster } from "../../model/cluster.ts";
 import { type ClusterState, inventoriesOf } from "../../model/state.ts";
 import type { ObjectRef } from "../../plugin/mod.ts";
-import { recordOf } from "./inventory.ts";
+import { isLeftOut, recordOf } from "./inventory.ts";
 
 export interface ResourceOverview {
   name: string;
@@ -14,7 +14,7 @@ export interface ResourceOverview {
 /** A cluster's resources as its definition and its state tell them, without asking the cluster. */
 export function overview({ resources }: Cluster, state: ClusterState): ResourceOverview[] {
   const names = new Set([
-    ...resources.map(({ name }) => name),
+    ...resources.filter((entry) => !isLeftOut(entry, state)).map(({ name }) => name),
     ...Object.keys(state.appliedResources),
   ]);
   return [...names].map((name) => {

@@ -61,9 +61,14 @@ interface StartedPlan {
   rendering: Promise<Rendering | undefined>;
 }
 
-function startPlan(entry: ResourceEntry, context: ResourceContext): StartedPlan {
+function startPlan(given: ResourceEntry, context: ResourceContext): StartedPlan {
   const reads = new ReadSet();
-  return { entry, reads, rendering: renderEntry(entry, context, reads) };
+  try {
+    const entry = given.withOutputs?.(context.host.cluster.outputs) ?? given;
+    return { entry, reads, rendering: renderEntry(entry, context, reads) };
+  } catch (error) {
+    return { entry: given, reads, rendering: Promise.reject(error) };
+  }
 }
 
 async function finishPlan(

@@ -10,6 +10,7 @@ import { HyveError } from "../../model/errors.ts";
 import { checkName } from "../../model/names.ts";
 import { writeAtomically } from "../../system/files.ts";
 import { readClusterFiles, refuseExisting } from "../named_files.ts";
+import { ProfileFiles } from "../profiles.ts";
 import type { Repository } from "../repository.ts";
 import { editFile } from "../../input/yaml_files.ts";
 
@@ -19,7 +20,7 @@ type Params = Readonly<Record<string, string>>;
 export interface ClusterDefinition {
   apiVersion: string;
   kind: "ClusterDefinition";
-  metadata: { name: string };
+  metadata: { name: string; labels?: Params };
   spec: { expiresAt?: string; [field: string]: unknown };
 }
 
@@ -42,7 +43,8 @@ export function clusterFromTemplate(template: Template, use: TemplateUse): Clust
       hint: `Leave out --set, or change ${template.origin}.`,
     });
   }
-  const { driver, mgmtCluster, written: { resources, runner, access } } = template;
+  const { driver, mgmtCluster, labels, written } = template;
+  const { profiles, vars, envFrom, resources, runner, access } = written;
   const hooks = Object.entries(template.hooks).filter(([, entries]) => entries.length > 0);
   const expiry = use.schedule && template.schedule ? nextTime(template.schedule) : undefined;
   const spec = {
@@ -54,15 +56,26 @@ export function clusterFromTemplate(template: Template, use: TemplateUse): Clust
     runner,
     access,
     workflows: Object.fromEntries(hooks),
+    profiles,
+    vars,
+    envFrom,
     resources,
   };
   const filled = Object.entries(spec).filter(([, value]) => Object.keys(value ?? {}).length > 0);
   return {
     apiVersion: API_VERSION,
     kind: "ClusterDefinition",
-    metadata: { name: use.name },
+    metadata: { name: use.name, ...(labels && { labels }) },
     spec: Object.fromEntries(filled),
   };
+}
+
+export async function parseDefinition(
+  { root, registry: { kinds } }: Repository,
+  definition: ClusterDefinition,
+  origin: string,
+): Promise<Cluster> {
+  return parseCluster(definition, origin, { kinds, profiles: await new ProfileFiles(root).all() });
 }
 
 /** Rejects if `writeCluster` would find the name taken. */
@@ -79,7 +92,7 @@ export async function writeCluster(
 ): Promise<Cluster> {
   const { name } = definition.metadata;
   await refuseExistingCluster(repository, name);
-  const cluster = parseCluster(definition, originOf(name), repository.registry);
+  const cluster = await parseDefinition(repository, definition, originOf(name));
   await writeAtomically(join(repository.root, cluster.origin), formatYaml(definition));
   return cluster;
 }

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { suggest } from "../../input/nearest.ts";
 import {
   clusterDocumentSchema,
+  profileDocumentSchema,
   resourceDocumentSchema,
   templateDocumentSchema,
   withEntries,
@@ -17,6 +18,8 @@ import { writeAtomically } from "../../system/files.ts";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 
+const REFERENCE = String.raw`\$\{\w+\.`;
+
 /** From a repository's root. */
 export const SCHEMA_DIRECTORY = ".hyve/schemas";
 
@@ -24,6 +27,7 @@ export const SCHEMA_DIRECTORY = ".hyve/schemas";
 export function jsonSchemas({ kinds }: Registry): Record<string, JsonSchema> {
   const schemas = {
     cluster: withEntries(clusterDocumentSchema, kinds),
+    profile: withEntries(profileDocumentSchema, kinds),
     template: withEntries(templateDocumentSchema, kinds),
     workflow: workflowSchema,
     module: moduleSchema,
@@ -67,7 +71,23 @@ function forEditors(schema: z.ZodType): JsonSchema {
     unrepresentable: "any",
   });
   loosen(root);
+  const field = (schema: unknown, key: string): JsonSchema | undefined =>
+    (schema as JsonSchema | undefined)?.properties?.[key] as JsonSchema | undefined;
+  const entry = field(field(root, "spec"), "resources")?.items as JsonSchema | undefined;
+  const { name: _, ...fields } = entry?.properties ?? {};
+  for (const schema of Object.values(fields)) allowOverrides(schema);
   return root;
+}
+
+/** A part of an entry may be inherited, removed by `null`, or given by a reference. */
+function allowOverrides(schema: unknown): void {
+  if (!isRecord(schema) || schema.type === undefined) return;
+  const types = [schema.type].flat();
+  if (!types.includes("string")) schema.pattern = REFERENCE;
+  else if (schema.pattern) schema.pattern = `${schema.pattern}|${REFERENCE}`;
+  schema.type = [...new Set([...types, "string", "null"])];
+  delete schema.required;
+  Object.values(schema.properties ?? {}).forEach(allowOverrides);
 }
 
 function loosen(schema: unknown, optional = false): void {

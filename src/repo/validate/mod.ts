@@ -4,6 +4,7 @@ import { parseResource } from "../../input/resource.ts";
 import { readText } from "../../input/text.ts";
 import { readLock } from "../../source/lock_file.ts";
 import { type NamedFile, readClusterFiles } from "../named_files.ts";
+import { ProfileFiles } from "../profiles.ts";
 import type { OpenOptions, Repository } from "../repository.ts";
 import { stateFiles } from "../../state/files.ts";
 import { findTemplateFile, readTemplateFiles } from "../templates.ts";
@@ -11,6 +12,7 @@ import { loadWorkflow, workflowFiles } from "../workflows.ts";
 import { yamlFiles } from "../../input/yaml_files.ts";
 import { type Finding, Findings } from "./findings.ts";
 import { openLeniently } from "./open.ts";
+import { checkUnusedProfiles } from "./profiles.ts";
 import { checkDriver, checkHooks, checkModuleFiles } from "./references.ts";
 import { checkCycles, checkNeedsExist, type Need, needsOf } from "./relations.ts";
 import { checkResources, type Owner } from "./resources.ts";
@@ -24,18 +26,25 @@ export interface Validation {
 export async function validateRepository(options: OpenOptions): Promise<Validation> {
   const findings = new Findings();
   const repository = await openLeniently(options, findings);
-  const clusters = await readClusterFiles(repository);
-  const templates = await readTemplateFiles(repository);
+  const profiles = new ProfileFiles(repository.root);
+  const clusters = await readClusterFiles(repository, profiles);
+  const templates = await readTemplateFiles(repository, profiles);
   const workflows = [...(await workflowFiles(repository)).keys()];
 
-  await checkClusters(repository, clusters, findings);
-  await checkTemplates(repository, templates, clusters, findings);
+  await checkClusters(repository, clusters, profiles, findings);
+  await checkTemplates(repository, templates, clusters, profiles, findings);
+  const profile = await checkUnusedProfiles(repository, profiles, findings);
   for (const name of workflows) {
     await findings.attempt(undefined, () => loadWorkflow(repository, { name }));
   }
   await checkOtherFiles(repository, findings);
   return {
-    checked: { cluster: clusters.length, template: templates.length, workflow: workflows.length },
+    checked: {
+      cluster: clusters.length,
+      ...(profile > 0 && { profile }),
+      template: templates.length,
+      workflow: workflows.length,
+    },
     findings: findings.list(),
   };
 }
@@ -47,7 +56,9 @@ export async function validateTemplates(options: OpenOptions, name?: string): Pr
   const templates = name === undefined
     ? await readTemplateFiles(repository)
     : [await findTemplateFile(repository, name)];
-  await checkTemplates(repository, templates, await readClusterFiles(repository), findings);
+  const profiles = new ProfileFiles(repository.root);
+  const clusters = await readClusterFiles(repository, profiles);
+  await checkTemplates(repository, templates, clusters, profiles, findings);
   return { checked: { template: templates.length }, findings: findings.list() };
 }
 
@@ -56,11 +67,12 @@ type Files = NamedFile<{ delete?: boolean; expiresAt?: Date; name: string }>[];
 async function checkClusters(
   repository: Repository,
   files: Files,
+  profiles: ProfileFiles,
   findings: Findings,
 ): Promise<void> {
   const needs = new Map<string, Need[]>();
   for (const file of files) {
-    const own = await checkDefinition(repository, "cluster", file, findings);
+    const own = await checkDefinition(repository, "cluster", file, profiles, findings);
     checkNeedsExist(own, namesOf(files), "error", findings);
     if (file.name) needs.set(file.name, own);
   }
@@ -71,10 +83,11 @@ async function checkTemplates(
   repository: Repository,
   files: Files,
   clusters: Files,
+  profiles: ProfileFiles,
   findings: Findings,
 ): Promise<void> {
   for (const file of files) {
-    const needs = await checkDefinition(repository, "template", file, findings);
+    const needs = await checkDefinition(repository, "template", file, profiles, findings);
     checkNeedsExist(needs, namesOf(clusters), "warning", findings);
   }
 }
@@ -84,6 +97,7 @@ async function checkDefinition(
   repository: Repository,
   noun: Owner["noun"],
   { document, problems, warnings, value }: Files[number],
+  profiles: ProfileFiles,
   findings: Findings,
 ): Promise<Need[]> {
   repository.signal.throwIfAborted();
@@ -96,7 +110,7 @@ async function checkDefinition(
   // The resources of a cluster that is on its way out are never resolved.
   const leaving = value?.delete || (value?.expiresAt && value.expiresAt <= new Date());
   if (!leaving) {
-    await findings.attempt(undefined, () => checkResources(repository, owner, findings));
+    await findings.attempt(undefined, () => checkResources(repository, owner, profiles, findings));
   }
   return needsOf(document, module?.spec.requirements.mgmtCluster);
 }

@@ -1,11 +1,11 @@
 import type { Document } from "../../input/document.ts";
-import { readEntries } from "../../input/entries.ts";
+import { compose, factsOf } from "../../input/profiles/compose.ts";
 import { checkIgnoreRules } from "../../kube/apply/ignore_check.ts";
-import { explain, problemsOf } from "../../model/errors.ts";
-import type { ClusterFacts } from "../../plugin/mod.ts";
+import { explain, type Problem, problemsOf } from "../../model/errors.ts";
 import { temporaryDirectory } from "../../system/files.ts";
+import type { ProfileFiles } from "../profiles.ts";
 import type { Repository } from "../repository.ts";
-import type { Findings } from "./findings.ts";
+import type { Findings, Severity } from "./findings.ts";
 import { offlineReader, OutOfReach } from "./offline_reader.ts";
 
 export interface Owner {
@@ -17,27 +17,45 @@ export interface Owner {
 export async function checkResources(
   repository: Repository,
   { noun, document }: Owner,
+  profiles: ProfileFiles,
   findings: Findings,
 ): Promise<void> {
-  const entries = readEntries(document, repository.registry.kinds).filter((it) => !it.delete);
+  const template = noun === "template";
+  const named = await profiles.neededBy(document);
+  // What is wrong with the definition itself has been reported.
+  const composed = await Promise.try(compose, document, repository.registry.kinds, named, {
+    template,
+  })
+    .catch(() => undefined);
+  // What an entry with a stand-in refers to cannot be told yet.
+  const entries = (composed?.entries ?? []).map(({ entry }) => entry)
+    .filter((it) => !it.delete && it.spec !== undefined && !it.withOutputs);
   if (entries.length === 0) return;
   await using scratch = await temporaryDirectory();
-  const cluster = factsOf(document);
+  const { cluster: identity, ...facts } = factsOf(document);
+  const cluster = { ...identity, ...facts, outputs: {} };
   for (const entry of entries) {
     repository.signal.throwIfAborted();
-    const subject = `Resource "${entry.name}" of ${noun} "${cluster.name}"`;
+    const subject = `Resource "${entry.name}"${
+      entry.inherited ? "" : ` of ${noun} "${cluster.name}"`
+    }`;
+    const add = (severity: Severity, found: Problem): void => {
+      const problem = { ...found, location: found.location ?? entry.location };
+      if (!entry.inherited) findings.add(severity, problem);
+      else findings.addShared(noun, cluster.name, severity, { ...problem, code: "in-profile" });
+    };
     const report = (error: unknown): void => {
       if (error instanceof OutOfReach) {
         // docs/repository.md says how far the built-in kinds are checked.
         const message = `${subject} was not checked: ${error.message}`;
-        if (!builtIn) findings.add("warning", { message, location: entry.location });
+        if (!builtIn) add("warning", { message });
         return;
       }
       for (const problem of problemsOf(explain(subject, error))) {
         // A cluster that is made from the template may well supply the variable.
-        const isExpected = noun === "template" && problem.code === "variable-not-set";
+        const isExpected = template && problem.code === "variable-not-set";
         const severity = isExpected ? "warning" : "error";
-        findings.add(severity, { ...problem, location: problem.location ?? entry.location });
+        add(severity, problem);
       }
     };
     const kind = repository.registry.kinds.get(entry.kind)!;
@@ -47,8 +65,7 @@ export async function checkResources(
       entry,
       cluster,
       scratch: scratch.path,
-      warn: (message) =>
-        findings.add("warning", { message: `${subject}: ${message}`, location: entry.location }),
+      warn: (message) => add("warning", { message: `${subject}: ${message}` }),
       onStop: () => stopped = true,
       fault(error) {
         // Another plugin might make false faults of the blank that stands in.
@@ -68,14 +85,4 @@ export async function checkResources(
       report(stopped && !builtIn ? new OutOfReach() : error);
     }
   }
-}
-
-function factsOf(document: Document): ClusterFacts {
-  const params = document.keys(["spec", "params"])
-    .map((key) => [key, document.text(["spec", "params", key]) ?? ""]);
-  return {
-    name: document.text(["metadata", "name"]) ?? document.origin,
-    region: document.text(["spec", "region"]) || document.text(["metadata", "region"]) || "",
-    params: Object.fromEntries(params),
-  };
 }
