@@ -144,7 +144,7 @@ Deno.test("a variable that is not set is only a warning in a template", async ()
 Deno.test("the schemas hold plugins' kinds, and accept what the reader accepts", async () => {
   await using box = await sandbox();
   const outside = await box.ok(["schema"]);
-  const names = ["cluster", "template", "workflow", "module", "resource", "config"];
+  const names = ["cluster", "profile", "template", "workflow", "module", "resource", "config"];
   assert.deepEqual(Object.keys(outside.json), names);
 
   await box.write({ "hyve.yaml": { plugins: ["./flags.js"] }, "flags.js": PLUGIN });
@@ -155,6 +155,9 @@ Deno.test("the schemas hold plugins' kinds, and accept what the reader accepts",
   assert.ok(accepts({ resources: null }));
   assert.ok(accepts({ resources: [{ name: "a", flags: { release: "1" } }] }));
   assert.ok(!accepts({ resources: [{ name: "a", flags: {} }] }));
+  assert.ok(accepts({ profiles: ["base"], resources: [{ name: "a", flags: {}, wait: null }] }));
+  assert.ok(accepts({ resources: [{ name: "a", wait: "${vars.wait}" }] }));
+  assert.ok(!accepts({ resources: [{ name: "a", wait: "soon" }] }));
   assert.ok(!accepts({ delte: true }));
 
   await box.ok(["schema", "--write"]);

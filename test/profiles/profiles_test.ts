@@ -133,13 +133,8 @@ Deno.test("a mistake in a profile is reported once, with the clusters that use i
   const once = (text: string, pattern: RegExp): void =>
     assert.equal(text.match(new RegExp(pattern, "g"))?.length, 1, text);
   const users = /profiles\/base.yaml:\d+:\d+: .* \(for clusters "a", "b", "c" and 2 more\)/;
-  for (
-    const command of [["reconcile"], ["diff"], ["validate"], [
-      "reconcile",
-      "e",
-    ]]
-  ) {
-    once((await box.fails(command)).output, users);
+  for (const command of ["reconcile", "diff", "validate", "reconcile e"]) {
+    once((await box.fails(command.split(" "))).output, users);
   }
 
   once((await box.fails(["diff", "--output", "markdown"])).stdout, users);
@@ -216,4 +211,5 @@ spec:
 `,
   );
   assert.match((await box.fails(["render", "dev", "wbe"])).stderr, /Did you mean "web"\?/);
+  assert.equal((await box.ok(["__complete", "--", "render", "dev", ""])).stdout, "web\t\ndns\t\n");
 });

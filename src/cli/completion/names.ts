@@ -13,14 +13,10 @@ export async function namesOf(
       const { readClusterFiles } = await import("../../repo/named_files.ts");
       return named(await readClusterFiles(await repository(cli)));
     }
-    case "resource": {
-      const { readClusterFiles } = await import("../../repo/named_files.ts");
-      const files = await readClusterFiles(await repository(cli));
-      return [...new Set(named(files.flatMap(({ value }) => value?.resources ?? [])))];
-    }
+    case "resource":
     case "entry": {
       const { entryNames } = await import("../../repo/merged_definition.ts");
-      return await entryNames(await repository(cli), cluster);
+      return await entryNames(await repository(cli), subject === "entry" ? cluster : undefined);
     }
     case "template": {
       const { readTemplateFiles } = await import("../../repo/templates.ts");

@@ -71,23 +71,33 @@ function forEditors(schema: z.ZodType): JsonSchema {
     unrepresentable: "any",
   });
   loosen(root);
-  const field = (schema: unknown, key: string): JsonSchema | undefined =>
-    (schema as JsonSchema | undefined)?.properties?.[key] as JsonSchema | undefined;
-  const entry = field(field(root, "spec"), "resources")?.items as JsonSchema | undefined;
-  const { name: _, ...fields } = entry?.properties ?? {};
-  for (const schema of Object.values(fields)) allowOverrides(schema);
+  const spec = root.properties?.spec as JsonSchema | undefined;
+  const { resources, driver } = (spec?.properties ?? {}) as Record<string, JsonSchema | undefined>;
+  if (!spec || !resources) return root;
+  const whole = structuredClone(resources);
+  allowReferences(whole.items, { partial: false });
+  allowReferences(resources.items, { partial: true });
+  // A profile's entries may always be parts. Those of a cluster or template, only if it inherits.
+  if (driver) {
+    spec.anyOf = [
+      { type: "object", properties: { profiles: { type: "array" } }, required: ["profiles"] },
+      { type: "object", properties: { resources: whole } },
+    ];
+  }
   return root;
 }
 
-/** A part of an entry may be inherited, removed by `null`, or given by a reference. */
-function allowOverrides(schema: unknown): void {
-  if (!isRecord(schema) || schema.type === undefined) return;
-  const types = [schema.type].flat();
-  if (!types.includes("string")) schema.pattern = REFERENCE;
-  else if (schema.pattern) schema.pattern = `${schema.pattern}|${REFERENCE}`;
-  schema.type = [...new Set([...types, "string", "null"])];
-  delete schema.required;
-  Object.values(schema.properties ?? {}).forEach(allowOverrides);
+/** A reference may give any field of an entry. In a `partial` one, a field may be absent or `null`. */
+function allowReferences(parent: unknown, { partial }: { partial: boolean }): void {
+  const fields = Object.values(isRecord(parent) && parent.properties || {}) as unknown[];
+  for (const schema of fields.filter(isRecord).filter(({ type }) => type !== undefined)) {
+    const types = [schema.type].flat();
+    if (!types.includes("string")) schema.pattern = REFERENCE;
+    else if (schema.pattern) schema.pattern = `${schema.pattern}|${REFERENCE}`;
+    schema.type = [...new Set([...types, "string", ...partial ? ["null"] : []])];
+    if (partial) delete schema.required;
+    allowReferences(schema, { partial });
+  }
 }
 
 function loosen(schema: unknown, optional = false): void {

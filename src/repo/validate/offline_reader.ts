@@ -28,15 +28,21 @@ export interface OfflineUse {
 }
 
 /** Lets a kind resolve whatever is in the repository, and nothing more. */
-export function offlineReader(repository: Repository, use: OfflineUse): Reader {
+export function offlineReader(
+  repository: Repository,
+  use: OfflineUse,
+): Reader & { settled(): Promise<void> } {
   const { config, registry, reporter, signal, sources, variables } = repository;
   const { entry, cluster, scratch } = use;
   const files: SourceFile[] = [];
   let localReads = 0;
 
-  /** Waits for the local reads to end, so that their faults are found first. */
-  const stop = async (): Promise<never> => {
+  /** Waits for the local reads to end, so that their faults are found too. */
+  const settled = async (): Promise<void> => {
     do await sleep(1); while (localReads > 0);
+  };
+  const stop = async (): Promise<never> => {
+    await settled();
     use.onStop();
     throw new OutOfReach();
   };
@@ -76,7 +82,7 @@ export function offlineReader(repository: Repository, use: OfflineUse): Reader {
   const kind = registry.kinds.get(entry.kind)!;
   const call = { entry, kind, host, signal, timeoutMs: entry.timeoutMs ?? host.timeoutMs };
   const reader = createReader(call, { get: stop, list: stop, compare: stop });
-  return Object.assign(reader, { expand: locatingUnset(reader, files, use) });
+  return Object.assign(reader, { expand: locatingUnset(reader, files, use), settled });
 }
 
 /** Gives an unset variable its line in the file, or lets the check go on past it in a single value. */

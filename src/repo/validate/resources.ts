@@ -83,6 +83,7 @@ export async function checkResources(
       }
     } catch (error) {
       report(stopped && !builtIn ? new OutOfReach() : error);
+      await reader.settled();
     }
   }
 }
