@@ -1,7 +1,7 @@
 // The entries of profiles, and of the definitions that use profiles or references.
 import type { ResourceEntry } from "../../model/cluster.ts";
 import { isMarkedToLeave } from "../../model/cluster_schema.ts";
-import { hasReferences } from "../../model/references.ts";
+import { hasReferences } from "../../model/profiles/references.ts";
 import { isLocal } from "../../source/address.ts";
 
 /** An item of `spec.resources` as it was written. */

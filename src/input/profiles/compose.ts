@@ -4,7 +4,7 @@ import { entrySchema, type KindSchemas } from "../../model/cluster_schema.ts";
 import type { EnvSource } from "../../model/env_from.ts";
 import { InputError, problemsOf } from "../../model/errors.ts";
 import { groupEntries, layerOrder, merge } from "../../model/profiles/merge.ts";
-import { hasReferences, type Scope } from "../../model/references.ts";
+import { hasReferences, type Scope } from "../../model/profiles/references.ts";
 import type { Document, Warn } from "../document.ts";
 import { readEntries } from "../entries.ts";
 import { LIMITS } from "../limits.ts";

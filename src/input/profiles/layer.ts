@@ -1,5 +1,5 @@
 import { envFromSchema, type EnvSource } from "../../model/env_from.ts";
-import { hasReferences } from "../../model/references.ts";
+import { hasReferences } from "../../model/profiles/references.ts";
 import type { Node, Place, Scalar } from "../../model/yaml/nodes.ts";
 import type { Document } from "../document.ts";
 import { checkEntryNames, RESOURCES } from "../entries.ts";

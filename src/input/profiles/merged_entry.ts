@@ -2,7 +2,7 @@
 import type { ResourceEntry } from "../../model/cluster.ts";
 import { entryFieldsSchema, type KindSchemas } from "../../model/cluster_schema.ts";
 import { merge } from "../../model/profiles/merge.ts";
-import type { Scope } from "../../model/references.ts";
+import type { Scope } from "../../model/profiles/references.ts";
 import { Document } from "../document.ts";
 import { isMarkedDeleted, readEntry } from "../entries.ts";
 import { takesNullAt } from "../schema_forms.ts";

@@ -11,7 +11,7 @@ import {
   splitReferences,
   textOf,
   UnknownReference,
-} from "../../model/references.ts";
+} from "../../model/profiles/references.ts";
 import { isNull, type Node, type Place, type Scalar } from "../../model/yaml/nodes.ts";
 import { suggest } from "../nearest.ts";
 import type { Budget } from "./layer.ts";

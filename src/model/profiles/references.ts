@@ -1,5 +1,5 @@
 // `${vars.replicas}` and its like. A `${NAME}` with no dot is a variable, which is a kind's business.
-import { HyveError } from "./errors.ts";
+import { HyveError } from "../errors.ts";
 
 /** YAML as it was written, so that `1.10` can still be text. */
 export type Written =
