@@ -73,16 +73,17 @@ function forEditors(schema: z.ZodType): JsonSchema {
   loosen(root);
   const spec = root.properties?.spec as JsonSchema | undefined;
   const { resources, driver } = (spec?.properties ?? {}) as Record<string, JsonSchema | undefined>;
-  if (!spec || !resources) return root;
+  if (!resources) return root;
   const whole = structuredClone(resources);
   allowReferences(whole.items, { partial: false });
   allowReferences(resources.items, { partial: true });
   // A profile's entries may always be parts. Those of a cluster or template, only if it inherits.
   if (driver) {
-    spec.anyOf = [
+    const specs: JsonSchema[] = [
       { type: "object", properties: { profiles: { type: "array" } }, required: ["profiles"] },
       { type: "object", properties: { resources: whole } },
     ];
+    root.anyOf = specs.map((spec) => ({ type: "object", properties: { spec } }));
   }
   return root;
 }
