@@ -20,7 +20,7 @@ import { locate, type ScopeOf } from "./read/locate.ts";
 import { VerificationCache } from "./read/verification_cache.ts";
 import { find, get, list } from "./read/read.ts";
 import type { Session } from "./read/session.ts";
-import { waitUntilReady } from "./apply/wait.ts";
+import { observe } from "./apply/observe.ts";
 
 /** Rejects unless the cluster answers. Disposal ends every request that is still under way. */
 export async function connect(options: ConnectOptions): Promise<Connection> {
@@ -74,7 +74,7 @@ function writerOf(session: Session): KubeWriter {
   return {
     apply: (objects, options) => apply(session, objects, options),
     patch: (ref, patch, options) => mergePatch(session, ref, patch, options),
-    waitUntilReady: (objects, timeoutMs) => waitUntilReady(session, objects, timeoutMs),
+    observe: (objects) => observe(session, objects),
     delete: (ref, timeoutMs) => remove(session, ref, timeoutMs),
   };
 }

@@ -107,10 +107,17 @@ export interface KubeWriter {
     patch: object,
     options: { manager: string; timeoutMs: number },
   ): Promise<KubeObject>;
-  /** Rejects at the deadline, naming each object that is not ready and why. */
-  waitUntilReady(objects: readonly ObjectRef[], timeoutMs: number): Promise<void>;
+  /** To wait for objects, call this before they are applied. */
+  observe(objects: readonly ObjectRef[]): Promise<Observer>;
   /** Deletes with the UID as a precondition, and waits until the object is gone. */
   delete(ref: ObjectRef & { uid?: string }, timeoutMs: number): Promise<void>;
+}
+
+export interface Observer extends Disposable {
+  /** Rejects at the deadline, naming each object that is not ready and why. */
+  waitUntilReady(objects: readonly ObjectRef[], timeoutMs: number): Promise<void>;
+  /** Whether that wait saw the object ready, even if it then failed on another. */
+  wasReady(ref: ObjectRef): boolean;
 }
 
 export interface ApplyOptions extends FieldOptions {

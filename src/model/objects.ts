@@ -58,6 +58,16 @@ export function isCrd({ apiVersion, kind }: Typed): boolean {
   return kind === "CustomResourceDefinition" && groupOf(apiVersion) === "apiextensions.k8s.io";
 }
 
+export function isJob({ apiVersion, kind }: Typed): boolean {
+  return kind === "Job" && groupOf(apiVersion) === "batch";
+}
+
+/** A Job that Kubernetes deletes once it has finished. */
+export function isExpiringJob(object: KubeObject): boolean {
+  return isJob(object) && isRecord(object.spec) &&
+    typeof object.spec.ttlSecondsAfterFinished === "number";
+}
+
 export function isVolume({ apiVersion, kind }: Typed): boolean {
   return apiVersion === "v1" && (kind === "PersistentVolume" || kind === "PersistentVolumeClaim");
 }

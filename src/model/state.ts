@@ -17,6 +17,9 @@ const trackedObjectSchema = z.looseObject({
   pending: z.boolean().optional(),
   /** It is pending, and was already there. */
   found: z.boolean().optional(),
+  /** For a Job that Kubernetes deletes when it ends: it has run, so it is not made again. */
+  ran: z.looseObject({ namespace: z.string().optional(), declaration: z.string().optional() })
+    .optional(),
 });
 
 /** What one entry made: a list of objects, or a thing of a managed kind with the objects it owns. */

@@ -285,6 +285,8 @@ export interface Comparison {
   disabled?: boolean;
   /** Absent when the live object is as declared. */
   change?: Change;
+  /** A Job that an earlier apply ran, and `ttlSecondsAfterFinished` has deleted. That is no drift. */
+  expired?: boolean;
   /** Why the server refused to try it. Whether it drifted is then unknown. */
   rejected?: string;
   /** Why it was rejected: the cluster lacks its kind, or it would change a field that cannot. */

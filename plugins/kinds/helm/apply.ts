@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { CommandResult, Comparison, Reader, Writer } from "../../../src/plugin/mod.ts";
 import { outputOf } from "../common.ts";
+import { recordUnderNewVersions } from "./api_versions.ts";
 import { dropped } from "./changes.ts";
 import { type Environment, environment, execHelm, timeoutFlag } from "./command.ts";
 import { compare } from "./compare.ts";
@@ -49,6 +50,7 @@ export async function applyRelease(
   const stuck = drifted.filter(({ uid, rejected }) => rejected && refused.includes(uid));
   if (base) await repair(stuck.map(({ object }) => object), desired, base, writer);
 
+  await recordUnderNewVersions(work.stored, work.comparisons, writer);
   const keptLiveValues = work.comparisons.some(hasIgnoredValues);
   await runHelm(work, keptLiveValues, ctx, writer);
   // Helm ends with 0 even if it could not write its record.

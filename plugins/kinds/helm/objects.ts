@@ -6,9 +6,23 @@ import type { Release } from "./release.ts";
 /** The objects of a manifest as Helm writes them. Reading them conceals their Secrets' values. */
 export function objectsOf(manifest: string | undefined, ctx: Reader): KubeObject[] {
   return ctx.parseObjects(manifest ?? "", "the release's manifest").map((object) => {
-    dropNulls(object);
+    dropNulls(object.kind === "PersistentVolumeClaim" ? object.metadata : object);
     if (object.metadata.labels?.[MANAGED_BY]) object.metadata.labels[MANAGED_BY] = "Helm";
     return object;
+  });
+}
+
+/** Helm would erase a claim's field that the last revision had. As a blank, it keeps its value. */
+export function withClaimsKept(objects: KubeObject[], before: readonly KubeObject[]): KubeObject[] {
+  const claims = before.filter(({ kind }) => kind === "PersistentVolumeClaim");
+  return objects.map((object) => {
+    const old = claims.find((claim) => keyOf(claim) === keyOf(object))?.spec;
+    if (!isRecord(old) || !isRecord(object.spec)) return object;
+    const had = ["storageClassName", "volumeName"].filter((field) => field in old);
+    return {
+      ...object,
+      spec: { ...Object.fromEntries(had.map((it) => [it, null])), ...object.spec },
+    };
   });
 }
 
@@ -31,7 +45,10 @@ export function keyOf({ apiVersion, kind, metadata }: KubeObject, namespace = ""
   return `${group}/${kind}/${metadata.namespace || namespace}/${metadata.name}`;
 }
 
-/** A template that prints nothing after `nodePort:` declares nothing. */
+/**
+ * A template that prints nothing after `nodePort:` declares nothing. A claim's blanks stay, so that
+ * an upgrade is given their live values: Helm would try to erase those.
+ */
 function dropNulls(value: unknown): void {
   if (Array.isArray(value)) value.forEach(dropNulls);
   if (!isRecord(value)) return;

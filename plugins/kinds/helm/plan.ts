@@ -7,7 +7,7 @@ import { findChart } from "./chart.ts";
 import { type Checked, compare } from "./compare.ts";
 import { deployedCrds, SUBCHART_CRDS_LABEL } from "./crds.ts";
 import type { Findings } from "./findings.ts";
-import { describe, objectsOf } from "./objects.ts";
+import { describe, objectsOf, withClaimsKept } from "./objects.ts";
 import { chartMetadata } from "./repository.ts";
 import { isOwnRelease, reviewNewcomers } from "./ownership.ts";
 import { type History, readHistory, type Revision } from "./release.ts";
@@ -140,11 +140,14 @@ async function checkDrift(
 ): Promise<Findings> {
   const objects = objectsOf(deployed.manifest, ctx);
   concealInSecrets(desired.values.substituted, objects, ctx);
-  const [crds, comparisons] = await compareWithCrds(
+  const [crds, compared] = await compareWithCrds(
     await deployedCrds(desired, deployed, ctx),
     objects,
     desired,
     ctx,
+  );
+  const comparisons = compared.map((it) =>
+    it.expired ? { object: it.object, toApply: it.toApply } : it
   );
   const changes = changesOf(comparisons, ctx);
   const refusals = repairRefusals(comparisons);
@@ -161,7 +164,7 @@ async function previewUpgrade(
   concealInSecrets(desired.values.substituted, before, ctx);
   const rendering = await render(desired, history, ctx);
   const [[crds, comparisons], stored] = await Promise.all([
-    compareWithCrds(rendering.crds, rendering.objects, desired, ctx),
+    compareWithCrds(rendering.crds, withClaimsKept(rendering.objects, before), desired, ctx),
     compare(before, desired.namespace, ctx.kube),
   ]);
   // Some charts delete a StatefulSet in a hook, in order to change what is immutable.

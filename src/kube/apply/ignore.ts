@@ -1,7 +1,7 @@
 import { groupOf, isCrd, isRecord, isSecret } from "../../model/objects.ts";
 import type { IgnoreRule, KubeObject } from "../../plugin/mod.ts";
 import { ownersOf } from "./field_sets.ts";
-import { at, listAt, omit, type Steps } from "../json.ts";
+import { at, listAt, omit, recordAt, type Steps } from "../json.ts";
 
 /** Those who write what is declared. */
 const DECLARERS = ["hyve", "helm", "kubectl", "kubectl-client-side-apply"];
@@ -64,6 +64,14 @@ function parsePointer(pointer: string): Steps {
 
 function blanks(object: KubeObject): Steps[] {
   if (object.kind === "ClusterRole" && object.aggregationRule) return [["rules"]];
+  if (object.kind === "PersistentVolumeClaim" && object.apiVersion === "v1") {
+    // Kubernetes fills these in, and then they cannot change. An empty class means "none".
+    const { storageClassName = null, volumeName } = recordAt(object, "spec");
+    return [
+      ...storageClassName === null ? [["spec", "storageClassName"]] : [],
+      ...volumeName ? [] : [["spec", "volumeName"]],
+    ];
+  }
   // `Cg==` is a line feed, which generators write where a value is required.
   return certificatePaths(object)
     .filter((steps) => ["", "Cg==", null].includes(at(object, ...steps) as string));

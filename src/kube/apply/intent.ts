@@ -3,6 +3,7 @@ import { isRecord, isSecret, refOf } from "../../model/objects.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
 import type { FieldOptions } from "../contract.ts";
 import { heldPaths, holdLiveValues } from "./ignore.ts";
+import { withoutNulls } from "./nulls.ts";
 import { omit, recordAt, type Steps } from "../json.ts";
 
 /** Lists the keys that Hyve declared in a Secret, so that it knows which to remove later. */
@@ -49,7 +50,7 @@ export function withLiveValues({ object, held }: Intent, live: KubeObject | unde
 
 /** What is sent to the server, in a dry run and for real. */
 export function bodyOf(intent: Intent, live: KubeObject | undefined): KubeObject {
-  const body = withLiveValues(intent, live);
+  const body = withoutNulls(withLiveValues(intent, live));
   const keys = Object.keys(recordAt(intent.object, "data"));
   if (intent.foreign || !isSecret(body) || keys.length === 0) return body;
   const annotations = { ...body.metadata.annotations, [SECRET_KEYS]: keys.sort().join(",") };

@@ -8,6 +8,7 @@ import { APPLY_PATCH, notKubernetes } from "../client/client.ts";
 import { objectPath, type Resource } from "../client/paths.ts";
 import type { RetryOptions } from "../client/retry.ts";
 import type { Session } from "../read/session.ts";
+import { inPresentVersion, mayBeOfOtherVersion, withoutDropped } from "./versions.ts";
 
 /** The one server-side apply, so that a dry run and the real write cannot differ. */
 export async function serverSideApply(
@@ -20,11 +21,26 @@ export async function serverSideApply(
   },
 ): Promise<KubeObject> {
   const path = objectPath(resource, body.metadata);
-  const reply = await client.request("PATCH", path, {
-    query: { fieldManager: manager, force: true, fieldValidation: "Strict", dryRun },
-    contentType: APPLY_PATCH,
-    body,
-    ...retry,
+  const query = { fieldManager: manager, fieldValidation: "Strict", dryRun };
+  const merge = (patch: object): Promise<KubeObject> =>
+    client.request("PATCH", path, { query, body: patch, ...retry });
+  const apply = (object: KubeObject): Promise<KubeObject> =>
+    client.request("PATCH", path, {
+      query: { ...query, force: true },
+      contentType: APPLY_PATCH,
+      body: object,
+      ...retry,
+    });
+  const reply = await apply(body).catch(async (error: unknown) => {
+    const current = mayBeOfOtherVersion(error, body) && await live.get(resource, body.metadata);
+    const managedFields = current && inPresentVersion(current);
+    if (!current || !managedFields) throw error;
+    // A dry run cannot rewrite that record first, and a merge patch does not need it.
+    if (dryRun) return withoutDropped(await merge(body), current, body, manager);
+    const basedOn = body.metadata.resourceVersion ?? current.metadata.resourceVersion;
+    const { metadata } = await merge({ metadata: { resourceVersion: basedOn, managedFields } });
+    const { resourceVersion } = metadata;
+    return await apply({ ...body, metadata: { ...body.metadata, resourceVersion } });
   });
   if (!reply.metadata?.name) throw notKubernetes("PATCH", path);
   return live.seen(reply);

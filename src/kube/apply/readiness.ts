@@ -1,4 +1,4 @@
-import { groupOf } from "../../model/objects.ts";
+import { groupOf, isCrd, isCustom, isJob } from "../../model/objects.ts";
 import type { Health, KubeObject } from "../../plugin/mod.ts";
 import { at, listAt } from "../json.ts";
 
@@ -11,10 +11,19 @@ const failed = (reason: string): Readiness => ({ state: "failed", reason });
 
 /** Judges as kstatus does, except that a Job must finish and a failed Job or Pod is a failure. */
 export function readinessOf(object: KubeObject): Readiness {
-  if (object.metadata.deletionTimestamp) return pending("it is being deleted");
+  // ttlSecondsAfterFinished deletes a Job, whose outcome stands.
+  const hasEnded = isJob(object) &&
+    (condition(object, "Complete", "True") ?? condition(object, "Failed", "True"));
+  if (object.metadata.deletionTimestamp && !hasEnded) return pending("it is being deleted");
   const observed = at(object, "status", "observedGeneration");
   const { generation } = object.metadata;
   if (typeof observed === "number" && generation !== undefined && observed !== generation) {
+    return pending("its controller has not seen the latest change");
+  }
+  const isOutdated = (item: unknown): boolean =>
+    ["Ready", "Stalled"].includes(String(at(item, "type"))) && isCustom(object) &&
+    Number(at(item, "observedGeneration") || Infinity) < Number(generation);
+  if (listAt(object, "status", "conditions").some(isOutdated)) {
     return pending("its controller has not seen the latest change");
   }
   const stalled = condition(object, "Stalled", "True");
@@ -29,6 +38,21 @@ export function healthOf(object: KubeObject): Health {
   const readiness = readinessOf(object);
   if (readiness.state === "ready") return readiness;
   return { ...readiness, state: readiness.state === "failed" ? "failing" : "progressing" };
+}
+
+/**
+ * What an object's failure rests on, where a new apply may end it. While this stays the same, its
+ * controller has not failed again. A Job or Pod that has failed, and a CRD, give `undefined`.
+ */
+export function failureMark(object: KubeObject): string | undefined {
+  if (readinessOf(object).state !== "failed" || isJob(object) || isCrd(object)) return undefined;
+  if (object.kind === "Pod" && at(object, "status", "phase") === "Failed") return undefined;
+  return JSON.stringify([
+    object.metadata.uid,
+    listAt(object, "status", "conditions")
+      .filter((item) => ["Progressing", "Stalled"].includes(String(at(item, "type")))),
+    listAt(object, "status", "containerStatuses").map((item) => at(item, "restartCount")),
+  ]);
 }
 
 const JUDGES: Record<string, (object: KubeObject) => Readiness> = {

@@ -55,6 +55,12 @@ const cases: [type: string, spec: object, status: object, expected: RegExp][] = 
     conditions("NamesAccepted False"),
     /^failed/,
   ],
+  [
+    "example.com/v1 Widget",
+    {},
+    { conditions: [{ type: "Ready", status: "True", observedGeneration: 1 }] },
+    /^pending .*latest change/,
+  ],
   ["example.com/v1 Job", {}, {}, /^ready/],
   ["example.com/v1 Widget", {}, conditions("Ready False NoIssuer"), /^pending NoIssuer/],
   ["example.com/v1 Widget", {}, conditions("Ready True", "Reconciling True"), /^pending/],

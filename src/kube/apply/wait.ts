@@ -11,6 +11,10 @@ import type { Session } from "../read/session.ts";
 export const QUIET_MS = 1000;
 const REPORT_INTERVAL_MS = 5000;
 
+export const ABSENT: Readiness = { state: "pending", reason: "it does not exist" };
+
+type Judge = (ref: ObjectRef) => Promise<Readiness>;
+
 interface Unready {
   ref: ObjectRef;
   state: Exclude<Readiness["state"], "ready">;
@@ -21,12 +25,16 @@ export async function waitUntilReady(
   session: Session,
   objects: readonly ObjectRef[],
   timeoutMs: number,
+  judge: Judge = async (ref) => {
+    const live = await find(session, ref);
+    return live ? readinessOf(live) : ABSENT;
+  },
 ): Promise<void> {
   let unready: Unready[] = [];
   let reported = { message: "", atMs: QUIET_MS - REPORT_INTERVAL_MS };
   try {
     for await (const { number, elapsedMs } of poll(session.client.signal, timeoutMs)) {
-      unready = await look(session, number === 1 ? objects : unready.map(({ ref }) => ref));
+      unready = await look(number === 1 ? objects : unready.map(({ ref }) => ref), judge);
       if (unready.length === 0) return;
       const failed = unready.filter(({ state }) => state === "failed");
       if (failed.length > 0) throw notReady("Failed", failed);
@@ -44,18 +52,9 @@ export async function waitUntilReady(
   }
 }
 
-async function look(session: Session, objects: readonly ObjectRef[]): Promise<Unready[]> {
-  const states = await Promise.all(objects.map(async (ref): Promise<Unready[]> => {
-    const live = await find(session, ref);
-    if (live) {
-      const readiness = readinessOf(live);
-      return readiness.state === "ready" ? [] : [{ ref, ...readiness }];
-    }
-    if (ref.kind !== "Job") return [{ ref, state: "pending", reason: "it does not exist" }];
-    const reason = "it was deleted before it was seen to finish; check ttlSecondsAfterFinished";
-    return [{ ref, state: "failed", reason }];
-  }));
-  return states.flat();
+async function look(objects: readonly ObjectRef[], judge: Judge): Promise<Unready[]> {
+  const states = await Promise.all(objects.map(async (ref) => ({ ref, ...await judge(ref) })));
+  return states.filter((it) => it.state !== "ready");
 }
 
 function describe({ ref, reason }: Unready): string {

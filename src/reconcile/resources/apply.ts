@@ -1,6 +1,6 @@
 import { healthOf } from "../../kube/apply/readiness.ts";
 import { sameHash } from "../../model/hash.ts";
-import { describeObject, identity, isCrd, refOf } from "../../model/objects.ts";
+import { describeObject, identity, isCrd, isExpiringJob, refOf } from "../../model/objects.ts";
 import type { AppliedResource, ClusterState, TrackedObject } from "../../model/state.ts";
 import { isFullerReceipt } from "../../plugin/calls.ts";
 import { callKind } from "../../plugin/context.ts";
@@ -11,6 +11,7 @@ import { keepsOtherFields } from "./adoption.ts";
 import { compareOptions, type ResourceContext, timeoutOf } from "./context.ts";
 import type { KnownPlan } from "./entry_plan.ts";
 import { asStored, finished, recordOf, withIntent, withObjects, withRecord } from "./inventory.ts";
+import { recordRuns } from "./jobs.ts";
 import { changeOf, planEntry } from "./plan.ts";
 import { confirmApplied } from "./read_back.ts";
 import { type GetWriter, writerFor } from "./writer.ts";
@@ -41,13 +42,24 @@ export async function applyEntry(
   host.signal.throwIfAborted();
   if (namespaces.length > 0) await (await writer()).apply(namespaces, { ignore: [], timeoutMs });
 
+  const isDue = (object: KubeObject): boolean => !plan.expired?.has(identity(refOf(object)));
+  using observer = entry.wait && plan.objects.length > 0
+    ? await (await writer()).observe(plan.objects.filter(isDue).map(refOf))
+    : undefined;
+
   const after = managed
     ? await applyManaged(plan, managed, deletions, context)
     : await applyObjects(plan, before, context);
-  confirmApplied(plan, after.changes, host.reporter);
-
-  if (entry.wait && after.objects.length > 0) {
-    await (await writer()).waitUntilReady(after.objects.map(refOf), timeoutMs);
+  try {
+    confirmApplied(plan, after.changes, host.reporter);
+    await observer?.waitUntilReady(after.objects.filter(isDue).map(refOf), timeoutMs);
+  } finally {
+    // With `wait`, a Job that failed or was not seen to end is made again.
+    const ran = after.objects.filter(isExpiringJob)
+      .filter((job) => !observer || !isDue(job) || observer.wasReady(refOf(job)));
+    if (ran.length > 0) {
+      await updateRecord(state, plan, await recordRuns(ran, await context.reader()));
+    }
   }
   await updateRecord(state, plan, (record) => finished(record, plan.hash, new Date()));
   if (!entry.wait) return after;
@@ -67,7 +79,8 @@ async function applyObjects(
     keepsOtherFields: keepsOtherFields(entry, before, host.registry),
   };
   const objects = objectsToWrite(plan, recordOf(before, entry.name));
-  const replies = await (await writer()).apply(objects, options);
+  const due = objects.filter((object) => !plan.expired?.has(identity(refOf(object))));
+  const replies = await (await writer()).apply(due, options);
   const [uids, health] = [new Map(plan.uids), new Map(plan.health)];
   for (const reply of replies) {
     uids.set(identity(refOf(reply)), String(reply.metadata.uid));
@@ -77,7 +90,8 @@ async function applyObjects(
   await updateRecord(state, plan, (record) => withObjects(record, { ...plan, uids }));
 
   // The server's reply shows that an object was created. An update may have been undone.
-  const updated = changedObjects(plan).filter((object) => plan.uids.has(identity(refOf(object))));
+  const updated = changedObjects(plan)
+    .filter((object) => plan.uids.has(identity(refOf(object))) && !isExpiringJob(object));
   const comparisons = await (await reader()).compare(updated, {
     ...compareOptions(entry, host),
     foreign: false,
@@ -130,7 +144,7 @@ async function applyManaged(
     host.reporter.emit({ type: "notice", resource: entry.name, message });
   }
 
-  const after = await planEntry(entry, state.current, context);
+  const after = await planEntry(entry, state.current, context, { justApplied: true });
   if (!after.known) throw after.error;
   const objects = await claimLeftObjects(after, context);
   await updateRecord(state, plan, (record) => withObjects({ ...record, objects }, after));

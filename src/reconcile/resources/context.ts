@@ -22,6 +22,8 @@ export interface PlanOptions {
   verifyCreates?: boolean;
   /** An earlier entry may yet repair a webhook that does not answer, so none is waited for. */
   noRetry?: boolean;
+  /** This plan checks an apply, so a Job that deletes itself may be gone already. */
+  justApplied?: boolean;
 }
 
 export function timeoutOf(entry: Pick<ResourceEntry, "timeoutMs">, host: KindHost): number {

@@ -28,6 +28,8 @@ export interface KnownPlan {
   /** Of those that were compared, by identity. */
   health: ReadonlyMap<string, Health>;
   changes: Change[];
+  /** The Jobs that have run and are gone, and are not to be made again, by identity. */
+  expired?: ReadonlySet<string>;
   /** The compared objects that have `hyve.io/reconcile: disabled`. */
   disabled: ObjectRef[];
   /** How those differ, which `changes` leaves out. A managed kind's apply waits as a whole. */

@@ -74,7 +74,7 @@ export function driftReason(
   // Someone else deleted it, and perhaps made another in its place.
   const replaced = !plan.managed && keys.some((key) => {
     const uid = tracked.get(key)?.uid;
-    return uid !== undefined && uid !== plan.uids.get(key);
+    return uid !== undefined && uid !== plan.uids.get(key) && !plan.expired?.has(key);
   });
   const configChanged = !sameHash(record.sourceSHA256, plan.hash) || plan.managed?.configChanged ||
     (!plan.managed && keys.some((key) => !tracked.has(key)));
@@ -99,6 +99,7 @@ export function withIntent(state: ClusterState, plan: KnownPlan): ClusterState {
   const declared = new Map(plan.objects.map((object): [string, TrackedObject] => {
     const key = identity(refOf(object));
     const [before, uid] = [tracked.get(key), uids.get(key)];
+    if (before && plan.expired?.has(key)) return [key, { ran: {}, ...before }];
     if (before && uid && (before.uid ?? uid) === uid) return [key, { ...before, ...refOf(object) }];
     return [key, { ...refOf(object), pending: true, ...uid && { found: true } }];
   }));

@@ -13,9 +13,11 @@ import { keepsOtherFields } from "./adoption.ts";
 import { compareOptions, kubeReads, type PlanOptions, type ResourceContext } from "./context.ts";
 import type { EntryPlan, KnownPlan } from "./entry_plan.ts";
 import { recordOf } from "./inventory.ts";
+import { expiredOf, markExpired } from "./jobs.ts";
 import { ReadSet } from "./read_set.ts";
 import { renderEntry, type Rendering } from "./render.ts";
 
+const READY: Health = { state: "ready" };
 const ABSENT: Health = { state: "progressing", reason: "it does not exist" };
 
 type Compared = Omit<KnownPlan, "known" | "entry" | "reads" | "namespaces">;
@@ -111,14 +113,16 @@ async function compareObjects(
   const namespace = entry.namespace ?? host.defaultNamespace;
   const located = await kube.locate(objects, namespace, options.crds ?? []);
   reads.add(located.map(refOf));
-  const comparisons = await kube.compare(located, {
+  const compared = await kube.compare(located, {
     ...compareOptions(entry, host, options),
     foreign: false,
     keepsOtherFields: keepsOtherFields(entry, state, host.registry),
   });
-  const enabled = comparisons.filter(({ disabled }) => !disabled);
+  const comparisons = await markExpired(compared, state, kube, { hash });
+  const enabled = comparisons.filter(({ disabled, expired }) => !disabled && !expired);
   return {
     hash,
+    expired: expiredOf(comparisons, []),
     objects: located,
     ...liveFacts(comparisons),
     changes: enabled.flatMap(changeOf),
@@ -145,7 +149,8 @@ async function planManaged(
   const kube: KubeReads = {
     ...watched,
     async compare(objects, namespace) {
-      const compared = await watched.compare(objects, namespace);
+      const found = await watched.compare(objects, namespace);
+      const compared = await markExpired(found, state, await context.reader(), options);
       comparisons.push(compared);
       return compared;
     },
@@ -162,6 +167,7 @@ async function planManaged(
     objects: concealSecrets(managed.objects ?? [], host.reporter),
     ...liveFacts(comparisons.flat()),
     changes: managed.changes,
+    expired: expiredOf(comparisons.flat(), managed.changes),
     skipped: [],
     refusals: managed.refusals ?? [],
     managed,
@@ -199,7 +205,7 @@ function liveFacts(
   const each = [...new Map(comparisons.map((it) => [identity(refOf(it.object)), it]))];
   return {
     uids: new Map(each.flatMap(([key, { uid }]) => uid ? [[key, uid]] : [])),
-    health: new Map(each.map(([key, { health = ABSENT }]) => [key, health])),
+    health: new Map(each.map(([key, it]) => [key, it.expired ? READY : it.health ?? ABSENT])),
     disabled: each.flatMap(([, { object, disabled }]) => disabled ? [refOf(object)] : []),
   };
 }
