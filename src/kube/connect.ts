@@ -13,6 +13,7 @@ import { remove } from "./apply/delete.ts";
 import { Discovery } from "./client/discovery.ts";
 import { mergePatch } from "./apply/patch.ts";
 import { readOnly } from "./client/read_only.ts";
+import { Admission } from "./read/admission.ts";
 import { contents } from "./read/contents.ts";
 import { identityOf } from "./read/identity.ts";
 import { LiveObjects } from "./read/live.ts";
@@ -34,10 +35,12 @@ export async function connectWritable(options: ConnectOptions): Promise<Writable
     VerificationCache.load(options.cache),
   ]);
   const reads = readOnly(client);
+  const live = new LiveObjects(reads, reporter.conceal);
   const session: Session = {
     client: reads,
     discovery: new Discovery(reads),
-    live: new LiveObjects(reads, reporter.conceal),
+    live,
+    admission: new Admission(reads, live),
     cache,
     reporter,
     defaultNamespace: kubeconfig.namespace,
@@ -65,6 +68,7 @@ function readerOf(session: Session, kubeconfig: Kubeconfig): KubeReader {
     compare: (objects, options) => compare(session, objects, options),
     refresh(): void {
       session.live.forget();
+      session.admission.forget();
       session.discovery.forget();
     },
   };

@@ -5,10 +5,10 @@ import {
   eventually,
   type Json,
   type Plane,
+  planeOfThisFile,
   type Running,
   type Sandbox,
   sandbox,
-  startPlane,
   unique,
 } from "../support/mod.ts";
 
@@ -197,7 +197,6 @@ export async function openHub(plane: Plane): Promise<Hub> {
 
 /** A controller acts in every namespace, so each test file has a plane, which its tests share. */
 export function hubsOfThisFile(): () => Promise<Hub> {
-  let started: ReturnType<typeof startPlane> | undefined;
-  Deno.test.afterAll(async () => await (await started)?.[Symbol.asyncDispose]());
-  return async () => await openHub(await (started ??= startPlane()));
+  const plane = planeOfThisFile();
+  return async () => await openHub(await plane());
 }

@@ -3,7 +3,17 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { connectWritable } from "../../src/kube/connect.ts";
 import type { KubeObject } from "../../src/plugin/mod.ts";
-import { type ApiRequest, eventually, needs, type Sandbox, sandbox } from "../support/mod.ts";
+import { faultProxy } from "../support/fault_proxy.ts";
+import {
+  type ApiRequest,
+  eventually,
+  needs,
+  planeOfThisFile,
+  type Sandbox,
+  sandbox,
+  unique,
+  widgetCrd,
+} from "../support/mod.ts";
 import {
   core,
   declare,
@@ -17,17 +27,19 @@ import {
 } from "./support.ts";
 
 const withOpenssl = needs("openssl");
+/** On the shared plane, another test's webhook could end a verification at any moment. */
+const plane = planeOfThisFile();
 
 const names = (count: number, prefix = "app"): string[] =>
   Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
 const settings = (name: string) => core("ConfigMap", name, { data: { a: "1" } });
 
-/** The requests for objects, and not for discovery or identity, that one reconcile makes. */
+/** The requests that one reconcile makes for the objects that it declares. */
 async function requestsOf(box: Sandbox, ...flags: string[]): Promise<ApiRequest[]> {
   const { length } = await box.apiRequests();
   await box.ok(["reconcile", ...flags]);
-  return (await box.apiRequests()).slice(length).filter(({ resource, name }) =>
-    resource && name !== "kube-system"
+  return (await box.apiRequests()).slice(length).filter(({ resource }) =>
+    resource === "configmaps" || resource === "secrets"
   );
 }
 
@@ -45,7 +57,7 @@ const dryRuns = (requests: ApiRequest[]): unknown[] =>
   requests.filter(({ dryRun }) => dryRun).map(({ name }) => name).sort();
 
 Deno.test("an unchanged cluster costs one list per kind, until the memory is doubted", async () => {
-  await using box = await sandbox();
+  await using box = await sandbox({ plane: await plane() });
   const all = names(6);
   for (const name of all) await box.write({ [`${name}.yaml`]: manifest(settings(name)) });
   await box.cluster("dev", { resources: all.map((name) => ({ name, source: `./${name}.yaml` })) });
@@ -67,7 +79,7 @@ Deno.test("an unchanged cluster costs one list per kind, until the memory is dou
 });
 
 Deno.test("a Secret is remembered without its values, and a new value is still found", async () => {
-  await using box = await sandbox({ env: { TOKEN: "first-value" } });
+  await using box = await sandbox({ plane: await plane(), env: { TOKEN: "first-value" } });
   await box.cluster("dev", { resources: [{ name: "s", secret: { keys: ["TOKEN"] } }] });
   await createAndVerify(box);
   assert.deepEqual(dryRuns(await requestsOf(box)), []);
@@ -80,7 +92,7 @@ Deno.test("a Secret is remembered without its values, and a new value is still f
 });
 
 withOpenssl.test("what the server rewrites only at creation is drift on the fast path too", async () => {
-  await using box = await sandbox();
+  await using box = await sandbox({ plane: await plane() });
   const patch = [{ op: "replace", path: "/data/a", value: "rewritten" }];
   const object = core("ConfigMap", "app", {
     metadata: { labels: { hook: box.namespace } },
@@ -102,8 +114,67 @@ withOpenssl.test("what the server rewrites only at creation is drift on the fast
   assert.equal((await live(box, "ConfigMap", "app")).data.a, "rewritten");
 });
 
+withOpenssl.test("a new webhook, namespace label or CRD schema is seen at once", async () => {
+  await using box = await sandbox({ plane: await plane() });
+  const group = `${unique("g")}.example.com`;
+  const crd = widgetCrd(group, ["size", "colour"]);
+  await box.kubectl(["apply", "-f", "-"], { stdin: manifest(crd) });
+  const metadata = { labels: { hook: box.namespace } };
+  const widget = { ...core("Widget", "w", { spec: { size: "9" } }), apiVersion: `${group}/v1` };
+  await declare(box, [core("ConfigMap", "app", { metadata, data: { a: "1" } }), widget]);
+  await createAndVerify(box);
+  const rewrites = (wanted: boolean): Promise<unknown> =>
+    eventually(async () => {
+      const reply = await box.api("PATCH", `${pathOf(box, "ConfigMap", "app")}?dryRun=All`, {});
+      return (reply.data.a !== "1") === wanted;
+    });
+  const drifted = async (): Promise<string[]> => (await planned(box)).map(({ name }) => name);
+
+  await using _webhook = await mutatingWebhook(box, ["UPDATE"], () => [
+    { op: "replace", path: "/data/a", value: "rewritten" },
+  ]);
+  await rewrites(true);
+  assert.deepEqual(await drifted(), ["app"]);
+
+  const path = `/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations`;
+  const { webhooks: [webhook] } = await box.api("GET", `${path}/${box.namespace}`);
+  const webhooks = [{ ...webhook, namespaceSelector: { matchLabels: { inject: "yes" } } }];
+  await box.api("PATCH", `${path}/${box.namespace}`, { webhooks });
+  await rewrites(false);
+  assert.deepEqual(await drifted(), []);
+  await box.kubectl(["label", "namespace", box.namespace, "inject=yes"]);
+  await rewrites(true);
+  assert.deepEqual(await drifted(), ["app"]);
+
+  await box.kubectl(["apply", "-f", "-"], { stdin: manifest(widgetCrd(group, ["colour"])) });
+  const widgetPath = `/apis/${group}/v1/namespaces/${box.namespace}/widgets/w`;
+  await eventually(async () => !(await box.api("GET", widgetPath)).spec.size);
+  assert.match((await box.fails(["diff"])).stderr, /Widget.*spec\.size/s);
+});
+
+Deno.test("webhooks are listed together with the objects, and not before or after", async () => {
+  await using box = await sandbox({ plane: await plane() });
+  await using proxy = await faultProxy(box);
+  await declare(box, names(3).map(settings));
+  await createAndVerify(box);
+
+  // None of these is answered until all have been asked.
+  const waiting = new Set(["configmaps", "mutatingwebhookconfigurations", box.namespace]);
+  const allAsked = Promise.withResolvers<undefined>();
+  proxy.fault = ({ path }) => {
+    if (!waiting.delete(path.split("/").at(-1)!)) return undefined;
+    if (waiting.size === 0) allAsked.resolve(undefined);
+    return allAsked.promise;
+  };
+  assert.deepEqual((await requestsOf(box)).map(({ verb }) => verb), ["list"]);
+  assert.equal(waiting.size, 0);
+
+  proxy.fault = ({ path }) => path.endsWith("webhookconfigurations") ? 500 : undefined;
+  assert.deepEqual(dryRuns(await requestsOf(box)), names(3));
+});
+
 Deno.test("in a crowded namespace, objects are read by name after one small page", async () => {
-  await using box = await sandbox();
+  await using box = await sandbox({ plane: await plane() });
   for (const name of names(140, "a-crowd")) {
     await box.api("POST", pathOf(box, "ConfigMap"), settings(name));
   }
@@ -117,7 +188,7 @@ Deno.test("in a crowded namespace, objects are read by name after one small page
 });
 
 Deno.test("a user who may not list still has drift found and repaired", async () => {
-  await using box = await sandbox();
+  await using box = await sandbox({ plane: await plane() });
   const accounts = `/api/v1/namespaces/${box.namespace}/serviceaccounts`;
   const rbac = `/apis/rbac.authorization.k8s.io/v1/namespaces/${box.namespace}`;
   const metadata = { name: "narrow" };
@@ -147,7 +218,7 @@ Deno.test("a user who may not list still has drift found and repaired", async ()
 
 // In-process, since it takes hundreds of comparisons.
 Deno.test("the fast path and the full check agree, whatever happens in between", async () => {
-  await using box = await sandbox();
+  await using box = await sandbox({ plane: await plane() });
   const { kubeconfig } = await box.credentials();
   const text = await box.read(kubeconfig);
   const open = async (cache?: { file: string; trusted: boolean }) => {

@@ -111,13 +111,13 @@ export async function certificate(box: Sandbox, subject = "/CN=test"): Promise<C
 export async function mutatingWebhook(
   box: Sandbox,
   operations: string[],
-  patch: (dryRun: boolean) => object[] | undefined,
+  patch: (dryRun: boolean, name: string) => object[] | undefined,
 ): Promise<AsyncDisposable> {
   const tls = await certificate(box);
   const options = { hostname: "127.0.0.1", port: 0, ...tls, onListen(): void {} };
   const server = Deno.serve(options, async (request) => {
-    const { apiVersion, kind, request: { uid, dryRun } } = await request.json();
-    const steps = patch(dryRun);
+    const { apiVersion, kind, request: { uid, dryRun, name } } = await request.json();
+    const steps = patch(dryRun, name);
     if (!steps) return new Response("starting", { status: 503 });
     const encoded = btoa(JSON.stringify(steps));
     const response = { uid, allowed: true, patchType: "JSONPatch", patch: encoded };

@@ -29,6 +29,6 @@
 export { type FakeCloud, fakeCloud } from "./fake_cloud.ts";
 export { configMap, eventually, freePort, PROJECT, unique, widgetCrd } from "./helpers.ts";
 export { needs, type Tests, withGit } from "./needs.ts";
-export { type ApiRequest, type Plane, sharedPlane, startPlane } from "./plane.ts";
+export { type ApiRequest, type Plane, planeOfThisFile, sharedPlane, startPlane } from "./plane.ts";
 export type { Json, Result, Running, RunOptions } from "./process.ts";
 export { type Sandbox, sandbox } from "./sandbox.ts";

@@ -193,3 +193,10 @@ export async function startPlane(
   }
   return Object.assign(plane, { [Symbol.asyncDispose]: remove });
 }
+
+/** A private plane that the tests of one file share. The first that asks starts it. */
+export function planeOfThisFile(): () => Promise<Plane> {
+  let started: ReturnType<typeof startPlane> | undefined;
+  Deno.test.afterAll(async () => await (await started)?.[Symbol.asyncDispose]());
+  return () => started ??= startPlane();
+}

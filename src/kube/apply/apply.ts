@@ -63,6 +63,7 @@ async function applyOne(
     }
     const reply = await write(session, resource, intent, live, options);
     session.live.wrote(resource, reply);
+    session.admission.wrote(resource);
     return reply;
   }, (error, attempt) => hasCode(error, 409) ? backoffWithin(CONFLICT_MS, attempt) : undefined);
 }

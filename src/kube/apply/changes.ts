@@ -2,7 +2,7 @@ import { FIELD_MANAGER, isCrd, isSecret, refOf } from "../../model/objects.ts";
 import type { Change, FieldChange, Json, KubeObject } from "../../plugin/mod.ts";
 import { type Difference, differences, isHugeNumber } from "./diff.ts";
 import { ownersOf } from "./field_sets.ts";
-import { type Intent, LAST_APPLIED, SECRET_KEYS } from "./intent.ts";
+import { DECLARED_KEYS, type Intent, LAST_APPLIED } from "./intent.ts";
 import { at, listAt, omit, recordAt } from "../json.ts";
 
 const HIDDEN = "(hidden)";
@@ -47,7 +47,7 @@ function comparable(object: KubeObject | undefined): object {
   const labels = recordAt(object, "metadata", "labels");
   const annotations = omit(recordAt(object, "metadata", "annotations"), [
     LAST_APPLIED,
-    SECRET_KEYS,
+    DECLARED_KEYS,
   ]);
   const content = omit({ ...object }, ["apiVersion", "kind", "metadata", "status"]);
   return { metadata: { labels, annotations }, ...content };

@@ -15,6 +15,7 @@ import { objectPath, type Resource } from "../client/paths.ts";
 import { healthOf } from "./readiness.ts";
 import { failure, isImmutable, isRefusal, reasonOf } from "./refusal.ts";
 import type { Session } from "../read/session.ts";
+import type { Question } from "../read/verification_cache.ts";
 import { planTakeover, withoutMembers } from "./takeover.ts";
 
 /** How often an object is tried that others keep writing while it is being checked. */
@@ -22,11 +23,10 @@ const MAX_TRIES = 6;
 
 type Difference = Pick<Comparison, "change" | "rejected" | "code">;
 
-interface Check {
+interface Check extends Question {
   session: Session;
   options: CompareOptions;
   resource: Resource;
-  intent: Intent;
 }
 
 export function compare(
@@ -54,17 +54,18 @@ async function compareOne(
   if (!resource) return await compareUnserved(session, declared, options);
   const object = placed(declared, resource.namespaced, session.defaultNamespace);
   const intent = intentOf(object, options);
-  const check = { session, options, resource, intent };
   const asDeclared = { object, toApply: object };
 
   const needsLiveValues = isSecret(object) || intent.held.length > 0;
-  if (!needsLiveValues) {
-    const version = await session.live.version(resource, object.metadata);
-    if (!version) return { ...asDeclared, ...await compareAbsent(check) };
-    const health = session.cache.healthAt(intent, version);
-    if (health) return { ...asDeclared, uid: version.uid, health };
-  }
-  let live = await session.live.read(resource, object.metadata);
+  const [admission, version, whole] = await Promise.all([
+    session.admission.version(resource, object.metadata.namespace),
+    needsLiveValues ? undefined : session.live.version(resource, object.metadata),
+    needsLiveValues ? session.live.read(resource, object.metadata) : undefined,
+  ]);
+  const check = { session, options, resource, intent, admission };
+  const health = version && session.cache.healthAt(check, version);
+  if (health) return { ...asDeclared, uid: version.uid, health };
+  let live = version ? await session.live.read(resource, object.metadata) : whole;
   for (let tries = 1; live; tries++) {
     const difference = await compareLive(check, live, tries === MAX_TRIES);
     if (difference) {
@@ -86,7 +87,7 @@ async function compareLive(
   if (live.metadata.deletionTimestamp) {
     return update(intent, { note: `it is being deleted${heldBy(live)}, and would be made again` });
   }
-  if (session.cache.has(intent, live)) return {};
+  if (session.cache.has(check, live)) return {};
 
   const body = bodyOf(intent, live);
   const takeover = intent.foreign ? undefined : planTakeover(live, body, intent);
@@ -112,7 +113,7 @@ async function compareLive(
   const fields = drift(intent, live, predicted);
   const undisturbed = predicted.metadata.resourceVersion === live.metadata.resourceVersion;
   if (fields.length > 0) return undisturbed || lastTry ? update(intent, { fields }) : undefined;
-  if (undisturbed) session.cache.add(intent, live);
+  if (undisturbed) session.cache.add(check, live);
   return {};
 }
 

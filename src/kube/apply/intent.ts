@@ -6,9 +6,11 @@ import { heldPaths, holdLiveValues } from "./ignore.ts";
 import { withoutNulls } from "./nulls.ts";
 import { omit, recordAt, type Steps } from "../json.ts";
 
-/** Lists the keys that Hyve declared in a Secret, so that it knows which to remove later. */
-export const SECRET_KEYS = "hyve.io/keys";
+/** Lists the keys that Hyve declared in a Secret or ConfigMap, so that it knows what to remove. */
+export const DECLARED_KEYS = "hyve.io/keys";
 export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+/** All of an object's annotations must fit in 256 kB. */
+const MAX_KEYS_LENGTH = 100_000;
 
 /** What a manifest saved with `kubectl get` has, and an apply must not. */
 const SERVER_METADATA = [
@@ -51,16 +53,23 @@ export function withLiveValues({ object, held }: Intent, live: KubeObject | unde
 /** What is sent to the server, in a dry run and for real. */
 export function bodyOf(intent: Intent, live: KubeObject | undefined): KubeObject {
   const body = withoutNulls(withLiveValues(intent, live));
-  const keys = Object.keys(recordAt(intent.object, "data"));
-  if (intent.foreign || !isSecret(body) || keys.length === 0) return body;
-  const annotations = { ...body.metadata.annotations, [SECRET_KEYS]: keys.sort().join(",") };
+  const keys = dataFields(body).flatMap((field) => Object.keys(recordAt(intent.object, field)))
+    .sort().join(",");
+  if (intent.foreign || keys === "" || keys.length > MAX_KEYS_LENGTH) return body;
+  const annotations = { ...body.metadata.annotations, [DECLARED_KEYS]: keys };
   return { ...body, metadata: { ...body.metadata, annotations } };
+}
+
+/** The fields that hold a Secret's or a ConfigMap's keys. Other kinds have none. */
+export function dataFields(object: KubeObject): string[] {
+  if (isSecret(object)) return ["data"];
+  return object.apiVersion === "v1" && object.kind === "ConfigMap" ? ["data", "binaryData"] : [];
 }
 
 function withoutServerMetadata(object: KubeObject): KubeObject {
   const metadata = omit(object.metadata, SERVER_METADATA);
   if (isRecord(metadata.annotations)) {
-    metadata.annotations = omit(metadata.annotations, [LAST_APPLIED, SECRET_KEYS]);
+    metadata.annotations = omit(metadata.annotations, [LAST_APPLIED, DECLARED_KEYS]);
   }
   return { ...object, metadata };
 }

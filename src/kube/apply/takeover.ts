@@ -1,4 +1,4 @@
-import { FIELD_MANAGER, isSecret } from "../../model/objects.ts";
+import { FIELD_MANAGER } from "../../model/objects.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
 import { clashes } from "./clashes.ts";
 import {
@@ -10,7 +10,7 @@ import {
   SEPARATOR,
   treeOf,
 } from "./field_sets.ts";
-import { type Intent, SECRET_KEYS } from "./intent.ts";
+import { dataFields, DECLARED_KEYS, type Intent } from "./intent.ts";
 import { at, recordAt } from "../json.ts";
 
 /** An apply removes a field only if no other manager owns it. This hands such fields to Hyve. */
@@ -24,8 +24,9 @@ export interface Takeover {
 /**
  * Hyve takes, in order to apply `body`:
  * - at first contact, all that `kubectl apply` declared, unless the intent keeps that;
- * - a field that it stops declaring, from a kubectl command that wrote the same value;
- * - a Secret key that it stops declaring, and what clashes with a declared field, from anyone.
+ * - a field that it stops declaring, from kubectl or Helm if that wrote the same value;
+ * - a key of a Secret or ConfigMap that it stops declaring, from anyone;
+ * - what clashes with a declared field, from anyone.
  */
 export function planTakeover(
   live: KubeObject,
@@ -45,7 +46,7 @@ export function planTakeover(
   const held = inherited.flatMap(({ fieldsV1 }) => membersOf(fieldsV1));
   const theirs = others.flatMap(({ entry, members }) => entry.subresource ? [] : members);
   const seized = new Set([
-    ...droppedSecretKeys(live, body, inherited),
+    ...droppedKeys(live, body, inherited),
     ...clashes(live, body, theirs),
   ]);
   const dropped = new Set([...held.filter((member) => !findMember(body, member)), ...seized]);
@@ -53,7 +54,7 @@ export function planTakeover(
     entry,
     members,
     kept: members
-      .filter((member) => !seized.has(member) && !(isKubectl(entry) && dropped.has(member))),
+      .filter((member) => !seized.has(member) && !(isCommand(entry) && dropped.has(member))),
   }));
   const changesHands = (!ours && inherited.length > 0) ||
     [...seized].some((member) => !held.includes(member)) ||
@@ -107,20 +108,24 @@ function isPredecessor(entry: ManagedFields): boolean {
     (isApply(entry) && ["kubectl", "kubectl-last-applied"].includes(entry.manager));
 }
 
-/** The server gives an object that had no record of its managers to `before-first-apply`. */
-function isKubectl({ manager, subresource }: ManagedFields): boolean {
-  return /^(kubectl(-|$)|before-first-apply$)/.test(manager) && !subresource;
+/**
+ * Unlike a controller, a command never comes back to give up a field. The server gives an object
+ * that had no record of its managers to `before-first-apply`.
+ */
+function isCommand({ manager, subresource }: ManagedFields): boolean {
+  return /^(kubectl(-|$)|helm$|before-first-apply$)/.test(manager) && !subresource;
 }
 
 /** Ownership misses a key that was since edited by hand, and one that came through `stringData`. */
-function droppedSecretKeys(live: KubeObject, body: KubeObject, ours: ManagedFields[]): Member[] {
-  if (!isSecret(live)) return [];
+function droppedKeys(live: KubeObject, body: KubeObject, ours: ManagedFields[]): Member[] {
   const declared = [
-    ...live.metadata.annotations?.[SECRET_KEYS]?.split(",") ?? [],
+    ...live.metadata.annotations?.[DECLARED_KEYS]?.split(",") ?? [],
     ...ours.flatMap(({ fieldsV1 }) => Object.keys(recordAt(fieldsV1, "f:stringData")))
       .map((key) => key.slice(2)),
   ];
-  return declared
-    .filter((key) => at(live, "data", key) !== undefined && at(body, "data", key) === undefined)
-    .map((key) => `f:data${SEPARATOR}f:${key}`);
+  return dataFields(live).flatMap((field) =>
+    declared
+      .filter((key) => at(live, field, key) !== undefined && at(body, field, key) === undefined)
+      .map((key) => `f:${field}${SEPARATOR}f:${key}`)
+  );
 }

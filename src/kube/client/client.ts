@@ -4,6 +4,7 @@ import { HyveError } from "../../model/errors.ts";
 import { isRecord } from "../../model/objects.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
 import type { Emit } from "../../report/events.ts";
+import { Lines, linesOf } from "../../system/lines.ts";
 import { backoffWithin, retry } from "../../system/retry.ts";
 import { ApiError, hasCode } from "./api_error.ts";
 import { type Proxy, type ProxyOptions, startProxy } from "./proxy.ts";
@@ -11,6 +12,8 @@ import { isRetriedOnce, retryAfterMs, type RetryOptions, transientCause } from "
 import { type Message, type Reply, Transport } from "./transport.ts";
 
 const MAX_REQUESTS = 16;
+/** Several times the largest object that a watch can carry. A pod may log a line without end. */
+const MAX_LINE = 16 << 20;
 export const PAGE_SIZE = 500;
 /** How long a server that is unavailable, and does not say for how long, is given by default. */
 const DEFAULT_RETRY_TIMEOUT_MS = 15_000;
@@ -153,16 +156,11 @@ export class KubeClient implements AsyncDisposable {
     const { stream } = await this.#exchange("GET", path, { accept: "*/*", ...options }, true);
     const stop = (): void => void stream.destroy();
     signal?.addEventListener("abort", stop);
-    let rest = "";
+    const lines = new Lines(MAX_LINE);
     try {
       signal?.throwIfAborted();
-      for await (const chunk of stream.setEncoding("utf8")) {
-        const lines = (chunk as string).split("\n");
-        lines[0] = rest + lines[0];
-        rest = lines.pop()!;
-        yield* lines;
-      }
-      if (rest) yield rest;
+      for await (const chunk of stream) yield* linesOf(lines.push(chunk));
+      yield* linesOf(lines.rest());
     } catch (error) {
       this.signal.throwIfAborted();
       if (!signal?.aborted) throw new HyveError(`GET ${path} was cut off`, { detail: `${error}` });

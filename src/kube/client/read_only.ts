@@ -8,8 +8,9 @@ export function readOnly(client: Requests): Requests {
   return {
     signal: client.signal,
     request(method, path, options) {
-      const isHarmless = method === "GET" || options?.query?.dryRun === "All";
-      if (isHarmless) return client.request(method, path, options);
+      // The server disregards the query of a DELETE that has a body.
+      const isDryRun = method !== "DELETE" && options?.query?.dryRun === "All";
+      if (method === "GET" || isDryRun) return client.request(method, path, options);
       return Promise.reject(new Error(`${method} ${path} was sent through a read-only connection`));
     },
     get: (path, options) => client.get(path, options),

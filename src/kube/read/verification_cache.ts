@@ -8,7 +8,7 @@ import { healthOf } from "../apply/readiness.ts";
 import { at, recordAt } from "../json.ts";
 import { type Version, versionOf } from "./live.ts";
 
-/** A new webhook or CRD schema can change the server's answer for an object that nobody touched. */
+/** What Hyve cannot see, such as a webhook's own code, can change the server's answer too. */
 const LIFETIME_MS = 3_600_000;
 /** Raise it when the meaning of "in sync" changes. */
 const FORMAT = 2;
@@ -19,9 +19,17 @@ interface Verification {
   health: Health;
 }
 
+/** What the server is asked about an object, and under which rules. */
+export interface Question {
+  intent: Intent;
+  /** From `Admission`, read before the dry run. Without it, nothing is remembered or recalled. */
+  admission: string | undefined;
+}
+
 /**
- * The objects that were found in sync. An object whose declaration, UID and resourceVersion are the
- * same as then is in sync still. Losing this costs only time, so no failure here is an error.
+ * The objects that were found in sync. An object whose declaration, UID, resourceVersion and rules
+ * of admission are the same as then is in sync still. Losing this costs only time, so no failure
+ * here is an error.
  */
 export class VerificationCache implements AsyncDisposable {
   #changed = false;
@@ -40,23 +48,26 @@ export class VerificationCache implements AsyncDisposable {
   ) {}
 
   /** Gives a health only if this version is verified. For a Secret's values, use `has`. */
-  healthAt(intent: Intent, version: Version): Health | undefined {
-    const verification = this.trusted ? this.verified.get(fingerprint(intent, version)) : undefined;
+  healthAt(question: Question, version: Version): Health | undefined {
+    const verification = this.trusted
+      ? this.verified.get(fingerprint(question, version))
+      : undefined;
     return isFresh(verification) ? verification?.health : undefined;
   }
 
-  has(intent: Intent, live: KubeObject): boolean {
-    return !!this.healthAt(intent, versionOf(live)) && holdsSecretValues(live, intent.object);
+  has(question: Question, live: KubeObject): boolean {
+    return !!this.healthAt(question, versionOf(live)) &&
+      holdsSecretValues(live, question.intent.object);
   }
 
-  add(intent: Intent, live: KubeObject): void {
+  add(question: Question, live: KubeObject): void {
     const { uid, resourceVersion, deletionTimestamp } = live.metadata;
-    if (!this.file || !uid || !resourceVersion || deletionTimestamp) return;
+    if (!this.file || !question.admission || !uid || !resourceVersion || deletionTimestamp) return;
     // It is read at every run, so that every run can warn of it.
     if (isDisabled(live)) return;
     // Otherwise a later declaration with the live values would pass for the one checked now.
-    if (!holdsSecretValues(live, intent.object)) return;
-    this.verified.set(fingerprint(intent, versionOf(live)), {
+    if (!holdsSecretValues(live, question.intent.object)) return;
+    this.verified.set(fingerprint(question, versionOf(live)), {
       time: Date.now(),
       health: healthOf(live),
     });
@@ -76,11 +87,12 @@ function isFresh(verification: unknown): boolean {
 }
 
 /** A Secret's values are left out, since a hash of them would let a password be guessed. */
-function fingerprint({ object, held, foreign }: Intent, { uid, resourceVersion }: Version): string {
+function fingerprint({ intent, admission }: Question, { uid, resourceVersion }: Version): string {
+  const { object, held, foreign } = intent;
   const content = isSecret(object)
     ? { ...object, data: keysOf(object.data), stringData: keysOf(object.stringData) }
     : object;
-  return sha256(JSON.stringify([FORMAT, uid, resourceVersion, foreign, held, content]));
+  return sha256(JSON.stringify([FORMAT, uid, resourceVersion, admission, foreign, held, content]));
 }
 
 function keysOf(value: unknown): string[] | string {

@@ -13,7 +13,7 @@ Deno.test("nothing in the cache's file depends on a Secret's value", async () =>
     {
       await using cache = await VerificationCache.load({ file, trusted: true });
       const intent = intentOf({ ...secret, stringData: { key: value } }, { ignore: [] });
-      cache.add(intent, { ...live, data: { key: btoa(value) } });
+      cache.add({ intent, admission: "rules" }, { ...live, data: { key: btoa(value) } });
     }
     return Object.keys(JSON.parse(await Deno.readTextFile(file)).verified);
   };
