@@ -83,7 +83,8 @@ export class SettingsLoader {
       const { spec: config } = Document.fromValue(asDocument(object), `HyveConfig ${name}`)
         .parse(hyveConfigSchema, (problem) => emit({ type: "warning", ...problem }));
       await dropPinsIfAsked(live);
-      await loadPlugins(registry, config.plugins, { plugin: (name) => this.#find(name, live) });
+      const sources = { plugin: (name: string) => this.#find(name, live) };
+      await loadPlugins(registry, config.plugins, { sources, config, signal: this.term });
       await report(true, "Loaded", `Plugins: ${config.plugins.join(", ") || "none"}`);
       return { config, registry };
     } catch (error) {

@@ -4,6 +4,11 @@ import { HyveError } from "../model/errors.ts";
 import { ifExists, systemReason } from "../system/files.ts";
 import { LIMITS, SIZE_LIMIT_TEXT } from "./limits.ts";
 
+interface ReadOptions {
+  /** Reading a pipe waits until something writes to it, which may be never. */
+  allowPipe?: boolean;
+}
+
 /** A file's text without its byte order mark. Line ends are left as they are. */
 export async function readText(path: string, origin: string = path): Promise<string> {
   const text = await readOptionalText(path, origin);
@@ -16,18 +21,27 @@ export async function readText(path: string, origin: string = path): Promise<str
 export async function readOptionalText(
   path: string,
   origin: string = path,
+  options?: ReadOptions,
 ): Promise<string | undefined> {
-  const bytes = await readBytes(path, origin);
+  const bytes = await readBytes(path, origin, options);
   return bytes && decodeText(bytes, origin);
 }
 
 /** `undefined` when there is no such file. */
-export async function readBytes(path: string, origin: string): Promise<Uint8Array | undefined> {
+export async function readBytes(
+  path: string,
+  origin: string,
+  { allowPipe }: ReadOptions = {},
+): Promise<Uint8Array | undefined> {
   try {
     const info = await ifExists(Deno.stat(path));
     if (!info) return undefined;
     checkSize(info.size, origin);
-    return info.isFile ? await ifExists(Deno.readFile(path)) : await readStream(path, origin);
+    if (info.isFile || info.isDirectory) return await ifExists(Deno.readFile(path));
+    if (allowPipe) return await readStream(path, origin);
+    throw new HyveError(`Cannot read ${origin}: it is a pipe, socket or device, and not a file`, {
+      hint: "Remove it, or put a file in its place.",
+    });
   } catch (error) {
     if (error instanceof HyveError) throw error;
     throw new HyveError(`Cannot read ${origin}: ${systemReason(error)}`);

@@ -17,6 +17,8 @@ export interface Timeouts {
   resource: number;
   /** One request to an API server. */
   api: number;
+  /** Importing a plugin, and its `setup`. */
+  plugin: number;
 }
 
 export const DEFAULT_TIMEOUTS: Timeouts = {
@@ -25,6 +27,7 @@ export const DEFAULT_TIMEOUTS: Timeouts = {
   git: 300_000,
   resource: 300_000,
   api: 60_000,
+  plugin: 30_000,
 };
 
 /** hyve.yaml, with its defaults filled in. */

@@ -31,5 +31,6 @@ export const configSchema = z.object({
     git: timeout("git", "One git command."),
     resource: timeout("resource", "An entry that sets none: Helm, readiness and deletion."),
     api: timeout("api", "One request to an API server."),
+    plugin: timeout("plugin", "Importing a plugin, and its setup."),
   }).prefault({}),
 });

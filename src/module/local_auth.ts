@@ -14,7 +14,7 @@ import { ifExists, temporaryDirectory } from "../system/files.ts";
 import { AuthLog, maskFailure } from "./auth_log.ts";
 import { AUTH_RESULT } from "./credentials.ts";
 import type { Script, ScriptResult } from "./executor.ts";
-import { ContextCache, fileVersion, snapshot, writtenContext } from "./home_auth.ts";
+import { ContextCache, fileVersion, type Snapshot, snapshot, writtenContext } from "./home_auth.ts";
 import { embedFiles } from "./embed_files.ts";
 
 const FILLS_KUBECONFIG = /(>|\b(cp|mv|tee)\b.*|--[\w-]+[= ])\s*"?\$\{?KUBECONFIG\b/;
@@ -104,12 +104,16 @@ export class LocalAuth {
     const start = performance.now();
     // A damaged file matters only if the script turns out to use it.
     const before = await snapshot(home).catch(() => undefined);
-    const kubeconfig = await run();
+    const kubeconfig = await run().catch(async (error: unknown) => {
+      await this.#restoreContext(before).catch(() => {});
+      throw error;
+    });
     if (kubeconfig) {
       this.#fillsKubeconfig.add(source);
       return kubeconfig;
     }
     const after = await snapshot(home);
+    await this.#restoreContext(before);
     const cache = this.#cache(script, source);
     const cluster = script.cluster?.name ?? "";
     const others = [...this.#busyUntil]
@@ -119,12 +123,16 @@ export class LocalAuth {
     if (!name) return "";
     const access = resolveContext(after.entries, name)!;
     await cache.write({ context: name, server: String(access.cluster.server) });
-    const chosen = before.entries.current;
-    if (!this.local.dryRun && chosen && after.entries.context.has(chosen)) {
-      const { withCurrentContext } = await import("../kube/kubeconfig/edit.ts");
-      await home.update((text) => withCurrentContext(text, chosen));
-    }
     return await selfContained(name, access, [dirname(home.path)]);
+  }
+
+  /** Also in a dry run: otherwise the user's next kubectl command goes to another cluster. */
+  async #restoreContext(before: Snapshot | undefined): Promise<void> {
+    const chosen = before?.entries.current;
+    const { entries } = await snapshot(this.#home);
+    if (!chosen || chosen === entries.current || !entries.context.has(chosen)) return;
+    const { withCurrentContext } = await import("../kube/kubeconfig/edit.ts");
+    await this.#home.update((text) => withCurrentContext(text, chosen));
   }
 
   #cache({ cluster }: Script, source: string): ContextCache {

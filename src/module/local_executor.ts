@@ -76,7 +76,7 @@ async function runIn(
   });
   await output.end({ cutShort: code > 128 });
   if (code !== 0) throw output.failure({ code }, lacking);
-  return { outputs: output.outputs };
+  return { outputs: output.result() };
 }
 
 async function environment(

@@ -2,11 +2,13 @@ import { variableOf } from "../model/config.ts";
 import type { Cluster } from "../model/cluster.ts";
 import { explain, HyveError } from "../model/errors.ts";
 import { checkCommand, within } from "../plugin/calls.ts";
+import { withConsole } from "../plugin/console.ts";
 import type { CreateContext, Module, ModuleContext, Operation } from "../plugin/mod.ts";
 import type { Driver, DriverHost, OperationCall } from "./contract.ts";
 import { acceptCredentials, refuseMethod } from "./credentials.ts";
 import { clusterVariables, paramVariables, timeoutOf } from "./environment.ts";
 import type { Outputs } from "./executor.ts";
+import { outputRefusal } from "./script_output.ts";
 
 /** A module in TypeScript. `label` names it in messages. */
 export function pluginDriver(
@@ -24,7 +26,10 @@ export function pluginDriver(
     const step = `${operation} of ${label}`;
     return await within(step, timeoutMs, call.signal, async (signal) => {
       try {
-        return await work(contextFor(operation, cluster, { ...call, signal }, host));
+        return await withConsole(
+          (line) => call.reporter.emit({ type: "log", step: operation, line }),
+          () => work(contextFor(operation, cluster, { ...call, signal }, host)),
+        );
       } catch (error) {
         throw explain(`${step} failed`, error);
       }
@@ -93,9 +98,9 @@ function checkOutput(key: string, value: unknown): void {
   if (!/^HYVE_[^\s=\0]+$/.test(key)) {
     throw new HyveError(`the output ${JSON.stringify(key)} must be a name that starts with HYVE_`);
   }
-  if (typeof value !== "string" || value.includes("\0")) {
-    throw new HyveError(`the value of ${key} must be text`);
-  }
+  if (typeof value !== "string") throw new HyveError(`the value of ${key} must be text`);
+  const refusal = outputRefusal("the module", key, value);
+  if (refusal) throw refusal;
 }
 
 function contextFor(

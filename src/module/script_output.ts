@@ -1,14 +1,18 @@
+import { Buffer } from "node:buffer";
 import { HyveError, type Problem } from "../model/errors.ts";
 import { joinHints } from "../model/hints.ts";
+import { Lines, linesOf } from "../system/lines.ts";
 import { TimedOut } from "../system/process.ts";
 import type { Outputs, Script } from "./executor.ts";
 
 /** An output must fit in an environment variable, which Linux limits to 128 kB. */
-const MAX_LINE = 100_000;
-const MAX_OUTPUTS = 1 << 20;
+const MAX_OUTPUT_BYTES = 100_000;
+const MAX_TOTAL_BYTES = 1 << 20;
 /** Past either of these a script still runs, and its outputs count, but its log is not shown. */
-const MAX_LOGGED = { lines: 100_000, characters: 16 << 20 };
+const MAX_LOGGED = { lines: 100_000, bytes: 16 << 20 };
 const TAIL = { lines: 20, characters: 8000 };
+const KEEP_IN_FILE =
+  "Outputs are environment variables. Keep large data in a file, and output its path.";
 const OUTPUT_KEY = /^HYVE_[^\s=\0]+(?==)/;
 /** How shells complain of a file with Windows line ends. */
 const CRLF_ERROR = /\r: |\$'.*\\r'|Illegal option -\r/;
@@ -18,12 +22,24 @@ const BASH_ERROR =
 
 type Listener = Pick<Script, "step" | "reporter" | "onOutput">;
 
+/** Why this output cannot be a variable of later scripts, if it cannot. */
+export function outputRefusal(step: string, key: string, value: string): HyveError | undefined {
+  const reason = Buffer.byteLength(`${key}=${value}`) > MAX_OUTPUT_BYTES
+    ? `is longer than ${MAX_OUTPUT_BYTES} bytes`
+    : value.includes("\0") && "holds a NUL character";
+  if (!reason) return undefined;
+  return new HyveError(`The output ${key.slice(0, 100)} of ${step} ${reason}, and was not kept`, {
+    hint: KEEP_IN_FILE,
+  });
+}
+
 /** Reads a script's two streams in bounded memory: outputs, live log lines, and the last lines. */
 export class ScriptOutput {
   readonly outputs: Outputs = {};
-  readonly #out = new Lines();
-  readonly #err = new Lines();
-  readonly #left = { ...MAX_LOGGED, outputs: MAX_OUTPUTS, refusals: 10 };
+  readonly #out = new Lines(MAX_OUTPUT_BYTES);
+  readonly #err = new Lines(MAX_OUTPUT_BYTES);
+  readonly #left = { ...MAX_LOGGED, outputs: MAX_TOTAL_BYTES };
+  #refusal: HyveError | undefined;
   #tail = "";
 
   constructor(private readonly script: Listener) {}
@@ -42,6 +58,12 @@ export class ScriptOutput {
     const rest = this.#out.rest();
     if (!cutShort || !OUTPUT_KEY.test(rest)) await this.#readOutputs(rest);
     this.#log(this.#err.rest());
+  }
+
+  /** The outputs of a script that succeeded. It throws if one of them could not be kept. */
+  result(): Outputs {
+    if (this.#refusal) throw this.#refusal;
+    return this.outputs;
   }
 
   /** The error for a script that ended badly, with its last lines. */
@@ -75,29 +97,26 @@ export class ScriptOutput {
     for (const line of linesOf(text)) {
       const key = OUTPUT_KEY.exec(line)?.[0];
       if (key === undefined) this.#log(`${line}\n`);
-      else if (line.length >= MAX_LINE) this.#refuse(key, `is longer than ${MAX_LINE} characters`);
-      else if (line.includes("\0")) this.#refuse(key, "holds a NUL character");
       else await this.#store(key, line.slice(key.length + 1));
     }
   }
 
   async #store(key: string, value: string): Promise<void> {
+    const refusal = outputRefusal(this.script.step, key, value);
+    // The script goes on, since a create that is stopped half way is worse.
+    if (refusal) return void (this.#refusal ??= refusal);
     const old = this.outputs[key];
     if (old === value) return;
-    this.#left.outputs -= value.length + (old === undefined ? key.length : -old.length);
+    this.#left.outputs -= Buffer.byteLength(value) +
+      (old === undefined ? Buffer.byteLength(key) : -Buffer.byteLength(old));
     if (this.#left.outputs < 0) {
       throw new HyveError(`${this.script.step} printed more than 1 MB of outputs`, {
-        hint: "Outputs are environment variables. Keep large data in a file, and output its path.",
+        hint: KEEP_IN_FILE,
       });
     }
     // A slice would keep its whole chunk in memory.
     this.outputs[key] = structuredClone(value);
     await this.script.onOutput?.(key, this.outputs[key]);
-  }
-
-  #refuse(key: string, reason: string): void {
-    if (--this.#left.refusals < 0) return;
-    this.#warn(`The output ${key.slice(0, 100)} of ${this.script.step} ${reason}, and is ignored`);
   }
 
   #log(text: string): void {
@@ -106,8 +125,8 @@ export class ScriptOutput {
     const [left, { step, reporter }] = [this.#left, this.script];
     if (left.lines < 0) return;
     for (const line of linesOf(text)) {
-      left.characters -= line.length;
-      if (--left.lines >= 0 && left.characters >= 0) {
+      left.bytes -= Buffer.byteLength(line);
+      if (--left.lines >= 0 && left.bytes >= 0) {
         reporter.emit({ type: "log", step, line });
         continue;
       }
@@ -119,34 +138,4 @@ export class ScriptOutput {
   #warn(message: string): void {
     this.script.reporter.emit({ type: "warning", message });
   }
-}
-
-/**
- * Turns chunks into text that is whole lines. Of a very long line, only the start is kept.
- * node:readline would keep all of it, and would cut an output's value at a "\r" or U+2028.
- */
-class Lines {
-  readonly #decoder = new TextDecoder();
-  #partial = "";
-
-  push(chunk: Uint8Array): string {
-    const text = this.#decoder.decode(chunk, { stream: true });
-    const [first, last] = [text.indexOf("\n"), text.lastIndexOf("\n")];
-    const room = Math.max(0, MAX_LINE + 1 - this.#partial.length);
-    this.#partial += text.slice(0, first < 0 ? room : Math.min(first, room));
-    if (first < 0) return "";
-    const lines = this.#partial + text.slice(first, last + 1);
-    this.#partial = text.slice(last + 1);
-    return lines;
-  }
-
-  rest(): string {
-    const line = this.#partial + this.#decoder.decode();
-    this.#partial = "";
-    return line && `${line}\n`;
-  }
-}
-
-function linesOf(text: string): string[] {
-  return text.split(/\r?\n/).slice(0, -1);
 }

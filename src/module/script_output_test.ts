@@ -92,9 +92,11 @@ Deno.test("an output is stored as it is printed, but not one that a kill cut sho
 });
 
 Deno.test("an output too long for a variable is refused by name, not shortened", async () => {
-  const { outputs, warnings } = await read(encode(`HYVE_A=${"x".repeat(200_000)}\nHYVE_B=1`), 9999);
-  assert.deepEqual(outputs, { HYVE_B: "1" });
-  assert.match(warnings.join(), /HYVE_A of create is longer than/);
+  for (const value of ["x".repeat(200_000), "界".repeat(60_000)]) {
+    const { outputs, output } = await read(encode(`HYVE_A=${value}\nHYVE_B=1`), 9999);
+    assert.deepEqual(outputs, { HYVE_B: "1" });
+    assert.throws(() => output.result(), /HYVE_A of create is longer than/);
+  }
 });
 
 Deno.test("outputs without end stop the script", async () => {

@@ -10,6 +10,7 @@ import { secretValues } from "../model/objects.ts";
 import { confined, protect, restore } from "../model/profiles/insertions.ts";
 import type { Reporter } from "../report/events.ts";
 import { checkCommand, within } from "./calls.ts";
+import { withConsole } from "./console.ts";
 import type {
   ClusterFacts,
   CommandOptions,
@@ -68,7 +69,10 @@ export async function callKind<T>(
     await work({ entry, kind, host, timeoutMs, signal });
   // A built-in kind limits each of its steps, and can say which one took too long.
   if (host.registry.plugins.get(kind.plugin) === BUILT_IN) return await run(host.signal);
-  return await within(`${step} of plugin "${kind.plugin}"`, timeoutMs, host.signal, run);
+  return await withConsole(
+    (message) => host.reporter.emit({ type: "progress", resource: entry.name, message }),
+    () => within(`${step} of plugin "${kind.plugin}"`, timeoutMs, host.signal, run),
+  );
 }
 
 export function createReader(call: KindCall, kube: KubeReads): Reader {

@@ -6,9 +6,13 @@
 import { registerHooks } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { stripVTControlCharacters } from "node:util";
+import { runInNewContext } from "node:vm";
 import { HyveError, problemsOf } from "../model/errors.ts";
 import { sha256 } from "../model/hash.ts";
+import { TimedOut } from "../system/process.ts";
 import { located } from "./attribution.ts";
+import { within } from "./calls.ts";
+import type { Plugin } from "./mod.ts";
 
 type Exports = Record<string, unknown>;
 
@@ -31,6 +35,24 @@ export function importCurrent(path: string): Promise<Exports> {
   imported.set(path, { files, exports });
   exports.catch(() => imported.delete(path)); // The cause may lie outside its files.
   return exports;
+}
+
+/** The same plugin, but its `setup` fails if it waits or loops for too long. */
+export function withSetupLimit(plugin: Plugin, timeoutMs: number, signal: AbortSignal): Plugin {
+  if (typeof plugin.setup !== "function") return plugin; // The registry says what is wrong.
+  // No timer can end a loop that never awaits, but node:vm can.
+  const start = (setup: () => unknown): Promise<void> => {
+    try {
+      return runInNewContext("setup()", { setup }, { timeout: timeoutMs });
+    } catch {
+      throw new TimedOut("setup", timeoutMs); // Its own errors are rejections.
+    }
+  };
+  return {
+    ...plugin,
+    setup: (host) =>
+      within("setup", timeoutMs, signal, () => start(async () => await plugin.setup(host))),
+  };
 }
 
 async function importAnew(path: string, files: Map<string, string>): Promise<Exports> {

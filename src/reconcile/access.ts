@@ -37,6 +37,7 @@ export class ClusterAccess {
   readonly #drivers = new Map<Cluster, Promise<Driver>>();
   readonly #storedStates = new Map<Cluster, Promise<ClusterState>>();
   readonly #answers = new Map<Cluster, Answers>();
+  readonly #mgmtClusters = new Set<Cluster>();
 
   constructor(
     private readonly planner: Omit<Planner, "definitions">,
@@ -72,7 +73,14 @@ export class ClusterAccess {
   async mgmt(cluster: Cluster): Promise<Cluster | undefined> {
     const name = await this.mgmtName(cluster);
     if (name === undefined) return undefined;
-    return await attempt("Cannot find the mgmtCluster", () => this.dependency(cluster, name));
+    const mgmt = await attempt("Cannot find the mgmtCluster", () => this.dependency(cluster, name));
+    this.#mgmtClusters.add(mgmt);
+    return mgmt;
+  }
+
+  /** Whether it is the `mgmt` of a cluster of this run. A run asks that of all before it starts. */
+  isMgmt(cluster: Cluster): boolean {
+    return this.#mgmtClusters.has(cluster);
   }
 
   /** Only a cluster that is being deleted may still depend on one whose definition is gone. */

@@ -32,7 +32,7 @@ export async function loadEnvFile(root: string, config: Config): Promise<Variabl
     const path = resolve(root, name);
     // A Python virtual environment is often called .env.
     if (!file && await isDirectory(path)) continue;
-    const text = await readOptionalText(path, name);
+    const text = await readOptionalText(path, name, { allowPipe: true });
     if (text !== undefined) return parseDotenv(text, name);
   }
   return {};

@@ -55,7 +55,9 @@ export async function openRepository(options: OpenOptions): Promise<Repository> 
     signal,
   });
   const registry = await builtinRegistry(options.builtins);
-  if (!options.skipPlugins) await loadPlugins(registry, config.plugins, sources);
+  if (!options.skipPlugins) {
+    await loadPlugins(registry, config.plugins, { sources, config, signal });
+  }
   const privateDirectory = join(home, "repositories", sha256(root).slice(0, 16));
   return { root, home, privateDirectory, config, variables, registry, sources, reporter, signal };
 }

@@ -57,7 +57,7 @@ export class Catalog {
 
   async #repository(): Promise<Repository> {
     const repository = await this.open(createReporter());
-    await loadPlugins(repository.registry, repository.config.plugins, repository.sources);
+    await loadPlugins(repository.registry, repository.config.plugins, repository);
     return repository;
   }
 }

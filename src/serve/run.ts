@@ -25,12 +25,12 @@ export interface Run extends Pick<RunOptions, "confirmOrphan"> {
 export async function runOnce(run: Run): Promise<void> {
   const { dryRun, reporter, watcher, confirmOrphan } = run;
   const repository = await run.open(reporter);
-  const { config: { plugins, env }, registry, sources } = repository;
+  const { config: { plugins, env }, registry } = repository;
   // Before the plugins load, so that mending a broken one is noticed.
   for (const file of [...plugins.filter(isLocal), env.file ?? ".env"]) {
     await watcher.reads("file", file);
   }
-  await loadPlugins(registry, plugins, sources);
+  await loadPlugins(registry, plugins, repository);
 
   const local = localEngine(repository, { dryRun });
   const engine: Engine = {

@@ -139,7 +139,7 @@ function spawn([name, ...args]: readonly string[], options: ProcessOptions): Den
     env[carrier] = value;
   }
   startReaper();
-  return new Deno.Command("/bin/sh", {
+  const command = new Deno.Command("/bin/sh", {
     args: ["-c", `${restore}exec "$@"`, "sh", program, ...args],
     cwd: options.cwd,
     clearEnv: true,
@@ -148,7 +148,25 @@ function spawn([name, ...args]: readonly string[], options: ProcessOptions): Den
     stdout: "piped",
     stderr: "piped",
     detached: true,
-  }).spawn();
+  });
+  try {
+    return command.spawn();
+  } catch (error) {
+    throw (error as { code?: string }).code === "E2BIG" ? tooLarge(name!, env, args) : error;
+  }
+}
+
+function tooLarge(program: string, env: Variables, args: readonly string[]): HyveError {
+  const [largest] = [
+    ...Object.entries(env).map(([key, text]) => ({ what: `the variable ${key}`, text })),
+    ...args.map((text) => ({ what: "an argument", text })),
+  ].map(({ what, text }) => ({ what, bytes: new Blob([text]).size }))
+    .sort((a, b) => b.bytes - a.bytes);
+  return new HyveError(
+    `Cannot start ${program}: its variables and arguments are too large for the system. ` +
+      `The largest is ${largest!.what}, with ${largest!.bytes} bytes`,
+    { hint: "Keep large data in a file. If it is a stored output, take it out of the state." },
+  );
 }
 
 /** Reads to the end of the stream, or until all that the ended process wrote has been read. */
@@ -186,11 +204,11 @@ async function drain(
 
 function capture(command: readonly string[]): { add(chunk: Uint8Array): void; text(): string } {
   const decoder = new TextDecoder();
-  let text = "";
+  let [text, bytes] = ["", 0];
   return {
     add(chunk: Uint8Array): void {
       text += decoder.decode(chunk, { stream: true });
-      if (text.length <= MAX_CAPTURED_BYTES) return;
+      if ((bytes += chunk.length) <= MAX_CAPTURED_BYTES) return;
       throw new HyveError(`${command[0]} printed more than ${MAX_CAPTURED_BYTES >> 20} MB`);
     },
     text: () => text + decoder.decode(),

@@ -120,8 +120,10 @@ Deno.test("scripts that write to ~/.kube/config take turns, and each gets its ow
       [ $HYVE_CLUSTER_NAME = c ] || kubectl config use-context $name
       rmdir busy`,
   }, Object.fromEntries(names.map((name) => [name, {}])));
-  await box.ok(["reconcile"]);
-  assert.equal((await box.readYaml(homeKubeconfig(box)))["current-context"], "mine");
+  for (const command of ["diff", "reconcile"]) {
+    await box.ok([command]);
+    assert.equal((await box.readYaml(homeKubeconfig(box)))["current-context"], "mine", command);
+  }
 
   // The file is up to date now, so kubectl writes nothing at all for c.
   for (const name of ["a", "c"]) {

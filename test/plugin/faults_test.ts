@@ -14,8 +14,8 @@ const plans = {
   counts: applying(() => [].push(1)),
   fills: applying(() => ({ url: "u", id: 7 })),
   talks(ctx) {
-    console.log("a debugging line");
     ctx.conceal("made-up-token");
+    console.log("a debugging line", { token: "made-up-token" });
     ctx.warn(new Error("made-up-token is old"));
     return plan;
   },
@@ -54,8 +54,9 @@ Deno.test("what a plugin returns or prints by the way spoils neither its receipt
   const names = ["fetches", "runs", "counts", "talks", "fills"];
   for (const name of names) await box.cluster(name, { resources: [{ name: "r", does: name }] });
 
-  const { stdout, stderr } = await box.ok(["reconcile", "--json"]);
-  assert.doesNotMatch(stdout, /debugging/);
+  const { events, output, stderr } = await box.ok(["reconcile", "--json"]);
+  assert.equal(events.at(-1).type, "run.finished");
+  assert.doesNotMatch(output, /made-up-token/);
   assert.match(stderr, /a debugging line/);
   assert.match(stderr, /\*\*\* is old/);
   for (const name of names) {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { DEFAULT_TIMEOUTS } from "../../src/model/config.ts";
 import { loadPlugins } from "../../src/plugin/loader.ts";
 import { Registry } from "../../src/plugin/registry.ts";
 import { gitRepository, sourcesOf } from "../source/git_host.ts";
@@ -8,7 +9,8 @@ import { fixture } from "./support.ts";
 /** As each run of a long-lived process does. */
 async function load(box: Sandbox, ...names: string[]): Promise<Registry> {
   const registry = new Registry();
-  await loadPlugins(registry, names, sourcesOf(box));
+  const [config, { signal }] = [{ timeouts: DEFAULT_TIMEOUTS }, new AbortController()];
+  await loadPlugins(registry, names, { sources: sourcesOf(box), config, signal });
   return registry;
 }
 

@@ -142,7 +142,7 @@ export class JobExecutor implements Executor {
     if (advice) script.reporter.emit({ type: "warning", message: advice });
     const relayed = script.collectKubeconfig &&
       await relay(job, pod, script, this.options.hostVariables);
-    if (code === 0) return { outputs: output.outputs, kubeconfig: relayed?.kubeconfig };
+    if (code === 0) return { outputs: output.result(), kubeconfig: relayed?.kubeconfig };
     const { problem } = output.failure({ code }, advice);
     const relayedFailure = new HyveError(problem.message, { ...problem, detail: relayed?.output });
     const masked = relayed ? (maskFailure(relayedFailure) as HyveError).problem : problem;

@@ -31,9 +31,10 @@ export async function converge(context: ClusterContext): Promise<ClusterResult> 
   if (drift === "changed") await scale(context, kubeconfig);
   await reconcileResources(context);
   await runPendingHook(context, "afterCreate", kubeconfig);
-  // A cluster with no resources is known by its identity too, if a later hook will write to it.
+  // A cluster with no resources is known by its identity too, if a later script may write to it.
   const hasLaterHooks = cluster.hooks.onDelete.length + cluster.hooks.preReconcile.length > 0;
-  if (hasLaterHooks && !state.current.identity) await checkIdentity(context);
+  const isWrittenTo = hasLaterHooks || access.isMgmt(cluster);
+  if (isWrittenTo && !state.current.identity) await checkIdentity(context);
   await state.flush();
   return { state: "settled" };
 }

@@ -71,8 +71,8 @@ export type KeepReason =
   | { reason: "disabled"; object: ObjectRef }
   /** Another object has its name now, Hyve never got to write it, or something else owns it. */
   | { reason: "replaced" | "unwritten" | "foreign" }
-  /** A Namespace or CRD that holds objects which are not being deleted. */
-  | { reason: "occupied"; objects: ObjectRef[] }
+  /** A Namespace or CRD that holds objects which stay. Consent lifts it if none is tracked. */
+  | { reason: "occupied"; objects: ObjectRef[]; holdsTracked: boolean }
   /** A Namespace or CRD whose contents are not known. */
   | { reason: "uninspected" }
   /** An upgrade does not delete a volume without consent. */
@@ -194,13 +194,16 @@ function keepOccupiedContainers(
     const object = disabled.find((ref) => contains(container, ref));
     if (object) return { reason: "disabled", object };
     const inside = hasConsent(container) ? [] : contents.get(identity(refOf(container)));
+    const tracked = staying.filter((ref) => contains(container, ref));
     const occupants = [
-      ...staying.filter((ref) => contains(container, ref)),
+      ...tracked,
       ...(inside ?? []).filter((object) => !isDisregarded(object)).map(refOf)
         .filter((ref) => !leaving.has(identity(ref))),
     ];
     const objects = [...new Map(occupants.map((ref) => [identity(ref), ref])).values()];
-    if (objects.length > 0) return { reason: "occupied", objects };
+    if (objects.length > 0) {
+      return { reason: "occupied", objects, holdsTracked: tracked.length > 0 };
+    }
     return inside ? undefined : { reason: "uninspected" };
   };
   return decisions.map((own) =>

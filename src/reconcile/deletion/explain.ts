@@ -79,6 +79,7 @@ function wayOn(kept: KeepReason, live: KubeObject): string {
       return "To keep the object, deploy a version of the chart that gives it the annotation " +
         "helm.sh/resource-policy: keep. If it may be deleted, take it out of the other entry first.";
     case "occupied":
+      if (kept.holdsTracked) return "Move or delete what it holds.";
       return `Move or delete what it holds. To delete that too, run: ${consent}`;
     case "uninspected":
       return `Run again when all of it can be listed. To delete it unseen, run: ${consent}`;

@@ -50,12 +50,13 @@ function salvage(document: Document | undefined): Config {
   });
 }
 
-async function load({ registry, sources }: Repository, name: string): Promise<void> {
+async function load(repository: Repository, name: string): Promise<void> {
+  const { registry, sources } = repository;
   const target = pluginTarget(name);
   if (target && !await (await sources.locking()).cached(target)) {
     throw new HyveError(`The plugin ${name} is not in the cache, and validate stays offline`, {
       hint: "Fetch it with: hyve plugin install",
     });
   }
-  await loadPlugins(registry, [name], sources);
+  await loadPlugins(registry, [name], repository);
 }
