@@ -13,6 +13,7 @@ import * as plugin from "./commands/plugin.ts";
 import * as reconcile from "./commands/reconcile.ts";
 import * as render from "./commands/render.ts";
 import * as serve from "./commands/serve.ts";
+import * as state from "./commands/state.ts";
 import * as template from "./commands/template.ts";
 import * as tools from "./commands/tools.ts";
 import * as validate from "./commands/validate.ts";
@@ -24,6 +25,7 @@ const GROUPS = [
   validate,
   render,
   cluster,
+  state,
   template,
   module,
   workflow,

@@ -30,6 +30,15 @@ export const DEFAULT_TIMEOUTS: Timeouts = {
   plugin: 30_000,
 };
 
+/** `state` of hyve.yaml. All but `backend` is for git. */
+export interface StateConfig {
+  backend: "files" | "git";
+  remote: string;
+  prefix: string;
+  /** In milliseconds. */
+  lockTtl: number;
+}
+
 /** hyve.yaml, with its defaults filled in. */
 export interface Config {
   reconcile: {
@@ -41,5 +50,6 @@ export interface Config {
   env: { file?: string };
   server: { port?: number; [other: string]: unknown };
   plugins: string[];
+  state: StateConfig;
   timeouts: Timeouts;
 }

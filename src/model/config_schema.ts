@@ -7,6 +7,9 @@ function timeout(name: keyof Timeouts, description: string): z.ZodPrefault<typeo
     .prefault(formatDuration(DEFAULT_TIMEOUTS[name])).describe(description);
 }
 
+/** Valid in a branch's name, and never a flag or a pattern. */
+const REF_PATH = /^\w[\w-]*(?:(?:\/|\.(?!lock(?:\/|$)))\w[\w-]*)*$/;
+
 export const configSchema = z.object({
   reconcile: z.object({
     strictDelete: z.boolean().default(false)
@@ -25,6 +28,16 @@ export const configSchema = z.object({
     port: z.int().min(0).max(65_535).optional().describe("The port of hyve serve."),
   }).prefault({}),
   plugins: z.array(z.string().min(1)).default([]).describe("Paths or git sources of plugins."),
+  state: z.object({
+    backend: z.enum(["files", "git"]).default("files")
+      .describe("Where state is kept: in cluster-state/, or on branches of a git remote."),
+    remote: z.string().regex(REF_PATH, "expected the name of a git remote, such as origin")
+      .default("origin").describe("The git remote that holds the state."),
+    prefix: z.string().regex(REF_PATH, "expected the start of a branch name, such as hyve-state")
+      .default("hyve-state").describe("Each cluster's branch is PREFIX/NAME."),
+    lockTtl: durationSchema.refine((ms) => ms >= 1000, "must be at least 1s").prefault("5m")
+      .describe("How long a lock in git outlives a run that has stopped renewing it."),
+  }).prefault({}),
   timeouts: z.object({
     operation: timeout("operation", "create, delete, scale, and a workflow step that sets none."),
     query: timeout("query", "status, auth and describe."),

@@ -13,6 +13,8 @@ export interface Location {
 export type ErrorCode =
   | "interrupted"
   | "locked"
+  | "lock-lost"
+  | "older-checkout"
   | "no-such-resource"
   | "wrong-cluster"
   | "deletion-refused"
@@ -73,13 +75,16 @@ export async function forResource<T>(resource: string, work: () => Promise<T>): 
   }
 }
 
-/** The reason with which a run's signal is aborted. */
+/** The reason with which a run's signal is aborted, or that of a cluster whose lock is lost. */
 export class Interrupted extends HyveError {
-  constructor() {
-    super("Interrupted", {
+  constructor(
+    problem: Problem = {
       code: "interrupted",
+      message: "Interrupted",
       hint: "Run the command again to finish the work.",
-    });
+    },
+  ) {
+    super(problem.message, problem);
   }
 }
 

@@ -16,6 +16,10 @@ export const OVERRIDES = {
     name: "recover-helm",
     help: "take over a Helm release that another run left pending",
   },
+  allowOlder: {
+    name: "allow-older",
+    help: "go on although the shared state comes from a commit that this checkout lacks",
+  },
 } as const;
 
 /** Its `name` in camel case, which is how the command line hands a flag over. */

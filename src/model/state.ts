@@ -90,6 +90,11 @@ export const stateSchema = z.looseObject({
   owedHooks: z.array(z.string()).optional(),
   /** The cluster is confirmed gone, and only its files remain to be removed. */
   gone: z.boolean().optional(),
+  /** Why it is gone, where a definition that asks for no deletion may still be in other clones. */
+  goneBy: z.looseObject({
+    expiresAt: z.string().optional(),
+    uncommitted: z.boolean().optional(),
+  }).optional(),
   driverOutputs: z.record(z.string(), z.string()).default({}),
   appliedResources: z.record(z.string(), appliedResourceSchema).default({}),
 });

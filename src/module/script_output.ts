@@ -20,7 +20,7 @@ const CRLF_ERROR = /\r: |\$'.*\\r'|Illegal option -\r/;
 const BASH_ERROR =
   /Illegal option -o pipefail|: (\[\[|source|declare): not found|: Bad substitution|Syntax error: ("\("|redirection) unexpected/;
 
-type Listener = Pick<Script, "step" | "reporter" | "onOutput">;
+type Listener = Pick<Script, "step" | "reporter" | "onOutput"> & { signal?: AbortSignal };
 
 /** Why this output cannot be a variable of later scripts, if it cannot. */
 export function outputRefusal(step: string, key: string, value: string): HyveError | undefined {
@@ -116,7 +116,12 @@ export class ScriptOutput {
     }
     // A slice would keep its whole chunk in memory.
     this.outputs[key] = structuredClone(value);
-    await this.script.onOutput?.(key, this.outputs[key]);
+    try {
+      await this.script.onOutput?.(key, this.outputs[key]);
+    } catch (error) {
+      // The script is being stopped anyway, and what else it has printed must still be handed over.
+      if (!this.script.signal?.aborted) throw error;
+    }
   }
 
   #log(text: string): void {

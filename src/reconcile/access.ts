@@ -25,7 +25,7 @@ interface Answers {
 
 export interface AccessOptions {
   /** The states that this run has opened. Any other is read from the store. */
-  states?: ReadonlyMap<Cluster, Pick<StateHandle, "current">>;
+  states?: ReadonlyMap<Cluster, Pick<StateHandle, "current" | "lost">>;
   noCache?: boolean;
 }
 
@@ -51,6 +51,13 @@ export class ClusterAccess {
         cluster,
         () => this.planner.state.load(cluster.name, cluster.inlineState),
       );
+  }
+
+  /** Aborted when the run is, or when it loses the cluster's lock. */
+  signal(cluster: Cluster): AbortSignal {
+    const { signal } = this.planner;
+    const lost = this.options.states?.get(cluster)?.lost;
+    return lost ? AbortSignal.any([signal, lost]) : signal;
   }
 
   driver(cluster: Cluster): Promise<Driver> {
@@ -95,7 +102,7 @@ export class ClusterAccess {
     return {
       mgmtKubeconfig: await this.#mgmtKubeconfig(cluster),
       outputs: (await this.state(cluster)).driverOutputs,
-      signal: this.planner.signal,
+      signal: this.signal(cluster),
       reporter: scoped(this.planner.reporter, { cluster: cluster.name }),
     };
   }
@@ -195,7 +202,7 @@ export class ClusterAccess {
         hint: "Add auth.yaml or auth.sh to the module, so that Hyve can reach the cluster.",
       });
     }
-    const { environment, settings, reporter, signal } = this.planner;
+    const { environment, settings, reporter } = this.planner;
     return await this.planner.connect({
       kubeconfig,
       variables: environment.toolVariables,
@@ -204,7 +211,7 @@ export class ClusterAccess {
         file: join(settings.cacheDirectory, "verified", `${cluster.name}.json`),
         trusted: !this.options.noCache,
       },
-      signal,
+      signal: this.signal(cluster),
       reporter: scoped(reporter, { cluster: cluster.name }),
     });
   }

@@ -43,6 +43,8 @@ export function dryRunState(current: ClusterState): StateHandle {
       return current;
     },
     update: (change) => Promise.resolve(void (current = change(current))),
+    lost: new AbortController().signal,
+    claim: nothing,
     flush: nothing,
     archive: nothing,
     remove: nothing,

@@ -18,9 +18,23 @@ export interface WriteAccess {
 
 export function liveEffects(
   context: Omit<ClusterContext, "effects">,
-  { definitions, writer }: WriteAccess,
+  { definitions, writer: connectedWriter }: WriteAccess,
 ): Effects {
-  const { cluster, state, access, limits, reporter, once } = context;
+  const { cluster, snapshot, state, access, limits, reporter, signal, once } = context;
+
+  /** Every effect starts here, so none starts unless this run holds the cluster's lock. */
+  const locked = async <T>(effect: () => Promise<T>): Promise<T> => {
+    await state.claim();
+    try {
+      return await effect();
+    } finally {
+      // If the lock is lost, this fails and says where the outputs that came too late are kept.
+      if (signal.aborted) await state.flush();
+    }
+  };
+  const script = (run: () => Promise<void>): Promise<void> => limits.scripts(() => locked(run));
+  const writer = (): Promise<KubeWriter> => locked(connectedWriter);
+
   /** Of this cycle's beforeCreate hook. */
   const hookOutputs: Outputs = {};
 
@@ -51,7 +65,7 @@ export function liveEffects(
     archiveState,
 
     operate: (operation) =>
-      limits.scripts(async () => {
+      script(async () => {
         const driver = await access.driver(cluster);
         const call = await (operation === "create" ? createCall() : access.operationCall(cluster));
         try {
@@ -69,7 +83,7 @@ export function liveEffects(
     },
 
     runWorkflow: (hook, workflow, kubeconfig) =>
-      limits.scripts(async () => {
+      script(async () => {
         const onOutput = hook === "beforeCreate" ? storeHookOutput : undefined;
         await reportStep(
           context,
@@ -85,21 +99,27 @@ export function liveEffects(
         );
       }),
 
-    async forget(): Promise<void> {
-      await archiveState();
-      // A state that outlives its definition must not look like a cluster that still exists.
-      await state.update((current) => ({ ...current, gone: true }));
-      if (!cluster.orphan) await definitions.forget(cluster);
-      await state.remove();
-    },
+    forget: () =>
+      locked(async () => {
+        await archiveState();
+        // A state that outlives its definition must not look like a cluster that still exists.
+        await state.update((current) => ({ ...current, gone: true }));
+        if (!cluster.orphan) await definitions.forget(cluster);
+        await state.remove();
+      }),
 
     apply: (plan, deletions, resources) =>
-      applyEntry(plan, deletions, { ...resources, state, writer }),
-    remove: (removal, resources) => remove(removal, resources, writer),
+      locked(() => applyEntry(plan, deletions, { ...resources, state, writer })),
+    // An orphan that stays is an empty removal, and a run that does nothing takes no lock.
+    remove: async (removal, resources) =>
+      removal.managed.length + removal.objects.length === 0
+        ? []
+        : await locked(() => remove(removal, resources, writer)),
     async dropEntry(name): Promise<void> {
       // The mark is what keeps an inherited entry out.
       const isInherited = cluster.resources.some((it) => it.name === name && it.inherited);
-      if (!isInherited) await definitions.dropEntry(cluster, name);
+      if (isInherited || snapshot.readOnly) return;
+      await locked(() => definitions.dropEntry(cluster, name));
     },
   };
 }

@@ -20,7 +20,8 @@ export function reconcile(engine: Engine, options: RunOptions = {}): Promise<Run
   };
   return runFleet({ ...planner, connect }, options, {
     dryRun: false,
-    openState: ({ name, inlineState }) => engine.state.open(name, inlineState),
+    openState: ({ name, inlineState }, { revision }) =>
+      engine.state.open(name, inlineState, { revision, allowOlder: options.allowOlder }),
     effects: (context) =>
       liveEffects(context, {
         definitions: engine.definitions,

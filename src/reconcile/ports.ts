@@ -10,7 +10,18 @@ import type { SourceFile } from "../plugin/mod.ts";
 import type { Registry } from "../plugin/registry.ts";
 import type { Reporter } from "../report/events.ts";
 
+/** A commit of the definitions. */
+export interface Revision {
+  commit: string;
+  /** As an ISO time. */
+  committedAt: string;
+}
+
 export interface DefinitionSet {
+  /** Set where the state is shared with other clones. */
+  revision?: Revision;
+  /** Hyve may not edit these definitions, so a finished `delete: true` stays in them. */
+  readOnly?: boolean;
   clusters: Cluster[];
   /** Definitions that cannot be used. `name` is absent when not even that could be read. */
   broken: { name?: string; origin: string; problems: readonly Problem[] }[];
@@ -25,6 +36,8 @@ export interface DefinitionReads {
    * name. The result need not be a listed one.
    */
   resolve?(reference: string, from: Cluster): Cluster | undefined;
+  /** Whether the cluster's definition, or its absence, is an edit that other clones cannot see. */
+  isUncommitted?(cluster: Cluster): Promise<boolean>;
   module(driver: DriverReference, cluster: Cluster): Promise<string>;
   workflow(entry: HookEntry, cluster: Cluster): Promise<Workflow>;
   /** A path, a git source, or a named resource (`NAMED_RESOURCE_PREFIX`). */
@@ -47,14 +60,27 @@ export interface StateReads {
   load(name: string, fallback?: ClusterState): Promise<ClusterState>;
 }
 
-export interface StateStore extends StateReads {
-  /** Rejects with the code `locked` while another run holds this cluster. */
-  open(name: string, fallback?: ClusterState): Promise<StateHandle>;
+export interface OpenOptions extends Pick<Overrides, "allowOlder"> {
+  /** What the run applies. A store that records it refuses one that would undo a newer one. */
+  revision?: Revision;
 }
 
-/** One cluster's state, and its lock until the handle is disposed of. */
+export interface StateStore extends StateReads {
+  /** Rejects with the code `locked` while another run holds this cluster. */
+  open(name: string, fallback?: ClusterState, options?: OpenOptions): Promise<StateHandle>;
+}
+
+/**
+ * One cluster's state, and its lock until the handle is disposed of. A store may put off taking the
+ * lock until the first claim or save. That one rejects with the code `locked`, having written
+ * nothing, if another run has had the cluster since its state was read.
+ */
 export interface StateHandle extends AsyncDisposable {
   readonly current: ClusterState;
+  /** Aborted, with `Interrupted`, once the lock is lost. Nothing can be saved after that. */
+  readonly lost: AbortSignal;
+  /** Rejects unless this run now holds the lock. It comes before every effect. */
+  claim(): Promise<void>;
   /**
    * The only way to change the state. It is stored when this settles or, with `defer`, by the next
    * update or flush. Defer only what the next run can find out again.

@@ -1,19 +1,35 @@
 import { join } from "node:path";
 import { connect, connectWritable } from "../kube/connect.ts";
 import { localExecutor } from "../module/local_executor.ts";
-import type { Engine } from "../reconcile/ports.ts";
+import type { Definitions, Engine } from "../reconcile/ports.ts";
 import { fileDefinitions } from "./definitions.ts";
 import type { Repository } from "./repository.ts";
 import { stateStore } from "../state/handle.ts";
-import { stateFiles } from "../state/files.ts";
+import { Checkout } from "../state/git/checkout.ts";
+import { configuredBackend } from "../state/location.ts";
+
+/** Definitions that other clones have too, at a commit that the state records. */
+function sharedDefinitions(repository: Repository): Definitions {
+  const [files, checkout] = [fileDefinitions(repository), new Checkout(repository)];
+  return {
+    ...files,
+    async list() {
+      const [revision, set] = await Promise.all([checkout.revision(), files.list()]);
+      return { ...set, revision, readOnly: true };
+    },
+    isUncommitted: ({ orphan, origin }) => checkout.isDirty(orphan ? "clusters" : origin),
+  };
+}
 
 /** The engine's ports in local mode: files, `/bin/sh` and this process's environment. */
 export function localEngine(repository: Repository, { dryRun }: { dryRun: boolean }): Engine {
   const { root, config, variables, registry, reporter, signal, privateDirectory } = repository;
   const { strictDelete, strictResourceDelete, concurrency } = config.reconcile;
   return {
-    definitions: fileDefinitions(repository),
-    state: stateStore(stateFiles(repository)),
+    definitions: config.state.backend === "git"
+      ? sharedDefinitions(repository)
+      : fileDefinitions(repository),
+    state: stateStore(configuredBackend(repository)),
     executor: localExecutor({ root, variables, dryRun }),
     environment: { variables, toolVariables: variables },
     connect,

@@ -22,7 +22,7 @@ export interface Refs {
   branches: Map<string, string>;
 }
 
-type Settings = [key: string, value: string][];
+export type Settings = [key: string, value: string][];
 
 /** Set when Hyve runs from a git hook, where they would point our commands at the user's work. */
 const REPOSITORY_VARIABLE = new RegExp(
@@ -62,6 +62,11 @@ export async function listRefs(source: GitSource, options: GitOptions): Promise<
 /** Whether this is a whole commit id, not an abbreviation. */
 export function isCommit(text: string): boolean {
   return /^(?:[\da-f]{40}|[\da-f]{64})$/.test(text);
+}
+
+/** The text with no user or password in its URLs. */
+export function withoutLogins(text: string): string {
+  return text.replace(/(:\/\/)[^/\s]*@/g, "$1");
 }
 
 /** Fetches a commit, whose id may be abbreviated, into the empty directory `scratch`. */
@@ -139,7 +144,7 @@ async function remoteGit(
       result = await git(args, [], options);
     }
     const stderr = token ? result.stderr.replaceAll(token, "***") : result.stderr;
-    return { ...result, stderr: stderr.replace(/(:\/\/)[^/\s]*@/g, "$1") };
+    return { ...result, stderr: withoutLogins(stderr) };
   } catch (error) {
     if (!(error instanceof TimedOut)) throw error;
     throw new HyveError(`Cannot reach ${cloneUrl(source)}: ${error.message}`, {
@@ -163,8 +168,12 @@ async function askpassOpens(source: GitSource, options: GitOptions): Promise<boo
 }
 
 /** Settings travel in the environment, after the user's own, and never on the command line. */
-function git(args: string[], settings: Settings, options: GitOptions): Promise<CommandResult> {
-  const { variables, timeoutMs, signal } = options;
+export function git(
+  args: string[],
+  settings: Settings,
+  options: GitOptions & { stdin?: string },
+): Promise<CommandResult> {
+  const { variables, timeoutMs, signal, stdin } = options;
   const inherited = Object.entries(variables).filter(([name]) => !REPOSITORY_VARIABLE.test(name));
   const env: Record<string, string> = { ...Object.fromEntries(inherited), ...NO_PROMPTS };
   let count = Number(env.GIT_CONFIG_COUNT) || 0;
@@ -173,7 +182,7 @@ function git(args: string[], settings: Settings, options: GitOptions): Promise<C
     env[`GIT_CONFIG_VALUE_${count}`] = value;
     env.GIT_CONFIG_COUNT = String(++count);
   }
-  return runProcess(["git", ...args], { env, cwd: "/", timeoutMs, signal });
+  return runProcess(["git", ...args], { env, cwd: "/", timeoutMs, signal, stdin });
 }
 
 function unreachable(action: string, source: GitSource, { stderr }: CommandResult): HyveError {

@@ -9,18 +9,26 @@ import { lockCluster } from "./file_lock.ts";
 import { formatState, parseState } from "./format.ts";
 import { yamlFiles } from "../input/yaml_files.ts";
 
-const DIRECTORY = "cluster-state";
+export const DIRECTORY = "cluster-state";
 const SUFFIX = ".state.yaml";
+
+export function stateFile(root: string, name: string): [path: string, origin: string] {
+  checkName("cluster", name);
+  const origin = join(DIRECTORY, name + SUFFIX);
+  return [join(root, origin), origin];
+}
+
+/** A new path in `directory` for a copy of a cluster's state. */
+export function copyPath(directory: string, name: string): string {
+  const time = new Date().toISOString().replace(/\W/g, "");
+  return join(directory, `${name}.${time}-${crypto.randomUUID().slice(0, 4)}${SUFFIX}`);
+}
 
 /** States as files of the repository at `root`. Copies of old ones go to `privateDirectory`. */
 export function stateFiles(
   { root, privateDirectory }: { root: string; privateDirectory: string },
 ): StateBackend {
-  const fileOf = (name: string): [path: string, origin: string] => {
-    checkName("cluster", name);
-    const origin = join(DIRECTORY, name + SUFFIX);
-    return [join(root, origin), origin];
-  };
+  const fileOf = (name: string): [path: string, origin: string] => stateFile(root, name);
   return {
     async names() {
       return (await yamlFiles(root, DIRECTORY))
@@ -44,10 +52,7 @@ export function stateFiles(
     async archive(name) {
       const stored = await readBytes(...fileOf(name));
       if (!stored) return undefined;
-      const stamp = `${new Date().toISOString().replace(/\W/g, "")}-${
-        crypto.randomUUID().slice(0, 4)
-      }`;
-      const copy = join(privateDirectory, "archive", `${name}.${stamp}${SUFFIX}`);
+      const copy = copyPath(join(privateDirectory, "archive"), name);
       await writeAtomically(copy, stored, { mode: 0o600 });
       return copy;
     },

@@ -10,6 +10,8 @@ import {
 } from "../model/state.ts";
 
 const HEADER = "# Written by Hyve. Commit this file; do not edit it.\n";
+/** Takes the place of a state that is in git. Its version makes releases without that store refuse. */
+export const MOVED_STATE = `${HEADER}version: 2\nmovedTo: git\n`;
 /** Under a resource's name, this puts each tracked object on one line. */
 const OBJECT_LEVEL = 3;
 
@@ -22,8 +24,17 @@ export function parseState(text: string, origin: string): ClusterState {
     const hint = "Restore it from git. Remove it only if Hyve may forget what the cluster holds.";
     document.fail([], "The state file is empty", hint);
   }
+  if (document.text(["movedTo"]) !== undefined) {
+    const hint = `Set "state.backend: git" in hyve.yaml, or run "hyve state migrate".`;
+    document.fail(["movedTo"], "The state has been moved to git", hint);
+    document.finish();
+  }
   refuseLaterVersion(document, STATE_VERSION);
   return document.parse(stateSchema);
+}
+
+export function isMovedState(text: string): boolean {
+  return /^movedTo: git\r?$/m.test(text) && !/^driverOutputs:/m.test(text);
 }
 
 export function formatState(state: ClusterState): string {

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { fromGoState } from "../model/go_state.ts";
 import { canonicalJson } from "../model/hash.ts";
 import { type ClusterState, emptyState } from "../model/state.ts";
-import type { StateHandle, StateStore } from "../reconcile/ports.ts";
+import type { OpenOptions, StateHandle, StateStore } from "../reconcile/ports.ts";
 
 /** A place where states are kept. Only `stateStore` calls the methods that write. */
 export interface StateBackend {
@@ -11,7 +11,7 @@ export interface StateBackend {
   /** `undefined` only if none is stored. A damaged state, or one of a later version, rejects. */
   load(name: string): Promise<ClusterState | undefined>;
   /** Excludes other runs from this cluster, or rejects with the code `locked`, naming the holder. */
-  lock(name: string): Promise<StateLock>;
+  lock(name: string, options?: OpenOptions): Promise<StateLock>;
   /** Atomic and durable. Two saves of one cluster never overlap. */
   save(name: string, state: ClusterState): Promise<void>;
   /** Copies the stored state somewhere safe, and says where. */
@@ -22,6 +22,10 @@ export interface StateBackend {
 export interface StateLock extends AsyncDisposable {
   /** Set if the place cannot be written to. Nothing is locked then, so nothing may be saved. */
   unwritable?: Error;
+  /** For a lock that can expire or be broken. */
+  lost?: AbortSignal;
+  /** For a lock that is taken only when it is first needed. A save takes it too. */
+  claim?(): Promise<void>;
 }
 
 export function stateStore(backend: StateBackend): StateStore {
@@ -30,9 +34,9 @@ export function stateStore(backend: StateBackend): StateStore {
   return {
     names: () => backend.names(),
     load,
-    async open(name, fallback): Promise<StateHandle> {
+    async open(name, fallback, options): Promise<StateHandle> {
       await using opened = new AsyncDisposableStack();
-      const lock = opened.use(await backend.lock(name));
+      const lock = opened.use(await backend.lock(name, options));
       const handle = new LockedState(backend, name, lock, await load(name, fallback));
       opened.move();
       return handle;
@@ -41,6 +45,7 @@ export function stateStore(backend: StateBackend): StateStore {
 }
 
 class LockedState implements StateHandle {
+  readonly lost: AbortSignal;
   #current: ClusterState;
   #stored: ClusterState;
   #released = false;
@@ -53,10 +58,16 @@ class LockedState implements StateHandle {
     loaded: ClusterState,
   ) {
     this.#current = this.#stored = loaded;
+    this.lost = lock.lost ?? new AbortController().signal;
   }
 
   get current(): ClusterState {
     return this.#current;
+  }
+
+  async claim(): Promise<void> {
+    this.#requireLock();
+    await this.lock.claim?.();
   }
 
   async update(change: (state: ClusterState) => ClusterState, { defer = false } = {}) {

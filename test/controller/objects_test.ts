@@ -1,9 +1,38 @@
 import assert from "node:assert/strict";
+import { LiveObject } from "../../src/controller/objects/live_object.ts";
+import { statusBackend } from "../../src/controller/ports/state.ts";
+import { KubeClient } from "../../src/kube/client/client.ts";
+import { stateStore } from "../../src/state/handle.ts";
+import { stateContract } from "../state/contract.ts";
 import { configMap, eventually, freePort, type Json, withGit } from "../support/mod.ts";
 import { HOME, hubsOfThisFile, pathTo } from "./hub.ts";
 import { driver, fileCloud } from "./podless.ts";
 
 const openHub = hubsOfThisFile();
+
+Deno.test("the store in an object's status keeps the contract", async (t) => {
+  await using hub = await openHub();
+  const { box } = hub;
+  const { signal } = new AbortController();
+  await using client = await KubeClient.open({
+    kubeconfig: await box.read((await box.credentials()).kubeconfig),
+    variables: JSON.parse(JSON.stringify(box.env)),
+    timeoutMs: 60_000,
+    signal,
+    emit() {},
+  });
+  for (const name of ["new", "dev", "x.lock"]) await hub.define(name, { driver });
+  await stateContract(t, {
+    async run(cluster) {
+      const { items } = await box.api("GET", pathTo("ClusterDefinition", ""));
+      const objects = new Map<string, Json>(items.map((it: Json) => [it.metadata.name, it]));
+      return stateStore(
+        statusBackend(new LiveObject(client, objects.get(cluster), signal), objects),
+      );
+    },
+    forget: (cluster) => hub.delete(cluster),
+  });
+});
 
 Deno.test("a change to a definition, or to what it uses, is acted on without waiting", async () => {
   await using hub = await openHub();

@@ -60,7 +60,8 @@ async function certificate(box: Sandbox, host: string): Promise<{ cert: string; 
   return { cert: await box.read(cert), key: await box.read(key) };
 }
 
-async function backend(directory: string, request: Request): Promise<Response> {
+/** Answers one request with `git http-backend`, for the repositories in `directory`. */
+export async function backend(directory: string, request: Request): Promise<Response> {
   const { pathname, search } = new URL(request.url);
   const output = execFileSync("git", ["http-backend"], {
     input: await request.bytes(),
@@ -72,6 +73,7 @@ async function backend(directory: string, request: Request): Promise<Response> {
       REQUEST_METHOD: request.method,
       PATH_INFO: pathname,
       QUERY_STRING: search.slice(1),
+      HTTP_CONTENT_ENCODING: request.headers.get("content-encoding") ?? "",
       CONTENT_TYPE: request.headers.get("content-type") ?? "",
     },
   });

@@ -5,6 +5,7 @@ import { configMap, fakeCloud, type Result, type Sandbox } from "../../test/supp
 import { type Applied, applyWorkload, cold, hyve, repair, repairRelease, warm } from "./hyve.ts";
 import { diffPerResource, floor, flux, helmfile, singleDiff } from "./peers.ts";
 import { type Contender, expectStatus } from "./race.ts";
+import { sharedState } from "./shared_state.ts";
 import { tofu } from "./tofu.ts";
 import { collections, declare, names, untilQuiet, writeWorkload } from "./workload.ts";
 
@@ -89,6 +90,11 @@ export const SCENARIOS: Record<string, Scenario> = {
     };
     const over = run("30 clusters, one at a time", 1, "--concurrency", "1");
     return [{ of: run("30 clusters", 3), over, most: 1 / 5 }];
+  },
+
+  async state(stage) {
+    const [files, git, fresh] = await sharedState(await stage.box());
+    return [{ of: git, over: files, most: 1.3 }, { of: fresh, over: files }];
   },
 
   async crowd(stage) {

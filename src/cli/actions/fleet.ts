@@ -1,4 +1,5 @@
-import { problemsOf } from "../../model/errors.ts";
+import { parseDuration } from "../../model/duration.ts";
+import { HyveError, problemsOf } from "../../model/errors.ts";
 import { plan, reconcile, type RunSummary } from "../../reconcile/mod.ts";
 import type { RunOptions } from "../../reconcile/ports.ts";
 import { localEngine } from "../../repo/engine.ts";
@@ -16,6 +17,7 @@ interface Flags extends RunOptions {
   cache?: boolean;
   /** The diff folds nothing. */
   full?: boolean;
+  lockTimeout?: string;
 }
 
 /** The log and a table, or the plan as a diff. With `--json`, the events instead of either. */
@@ -49,10 +51,16 @@ export async function runFleet(
 
 async function run(
   cli: Cli,
-  { dryRun = false, cache, ...flags }: Flags,
+  { dryRun = false, cache, lockTimeout = "0s", ...flags }: Flags,
   reporter: Reporter,
   prepare?: (repository: Repository) => Promise<boolean>,
 ): Promise<RunSummary | undefined> {
+  const lockTimeoutMs = parseDuration(lockTimeout);
+  if (lockTimeoutMs === undefined) {
+    throw new HyveError(
+      `Cannot read "--lock-timeout ${lockTimeout}": expected 90s, 10m or the like`,
+    );
+  }
   const repository = await cli.repository({ reporter });
   if (await prepare?.(repository) === false) return undefined;
   if (repository.config.reconcile.mode === "cicd" && cli.flags().path === undefined && !dryRun) {
@@ -62,7 +70,11 @@ async function run(
     return undefined;
   }
   const engine = localEngine(repository, { dryRun });
-  return await (dryRun ? plan : reconcile)(engine, { ...flags, noCache: cache === false });
+  return await (dryRun ? plan : reconcile)(engine, {
+    ...flags,
+    lockTimeoutMs,
+    noCache: cache === false,
+  });
 }
 
 async function render(view: View, result: RunResult, full = false): Promise<string> {

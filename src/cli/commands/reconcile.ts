@@ -87,6 +87,7 @@ function runCommand(program: Command, name: string) {
     .option("--max-failures <n>", "start no further cluster after this many have failed", positive)
     .option("--detailed-exitcode", "exit with 2 when there are changes")
     .option("--no-cache", "check every object in full")
+    .option("--lock-timeout <duration>", "wait this long for a cluster that another run holds")
     .option("--allow-delete-all", "let strictDelete act when no definition is left");
   for (const { name, help } of Object.values(OVERRIDES)) command.option(`--${name}`, help);
   return command;

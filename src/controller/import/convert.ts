@@ -21,7 +21,7 @@ import { type NamedFile, readClusterFiles } from "../../repo/named_files.ts";
 import { readSource } from "../../repo/definitions.ts";
 import { ProfileFiles } from "../../repo/profiles.ts";
 import type { Repository } from "../../repo/repository.ts";
-import { stateFiles } from "../../state/files.ts";
+import type { StateBackend } from "../../state/handle.ts";
 import { readTemplateFiles, type Template } from "../../repo/templates.ts";
 import { loadWorkflow, workflowFiles } from "../../repo/workflows.ts";
 import { yamlFiles } from "../../input/yaml_files.ts";
@@ -49,8 +49,11 @@ const writtenSchema = z.looseObject({
 type DocumentSchema = Parameters<typeof writtenSpec>[1];
 
 /** Turns a repository into custom resources, or lists everything that stands in the way. */
-export async function convertRepository(repository: Repository): Promise<Draft[]> {
-  return await new Conversion(repository).run();
+export async function convertRepository(
+  repository: Repository,
+  store: StateBackend,
+): Promise<Draft[]> {
+  return await new Conversion(repository, store).run();
 }
 
 class Conversion {
@@ -58,7 +61,7 @@ class Conversion {
   /** By kind and the file that each came from, so that one which is shared is made once. */
   readonly #shared = new Map<string, Draft>();
 
-  constructor(private readonly repository: Repository) {}
+  constructor(private readonly repository: Repository, private readonly store: StateBackend) {}
 
   async run(): Promise<Draft[]> {
     const { repository } = this;
@@ -131,7 +134,7 @@ class Conversion {
       driverOutputs: undefined,
       appliedResources: undefined,
     });
-    const state = await stateFiles(this.repository).load(name) ?? inlineState;
+    const state = await this.store.load(name) ?? inlineState;
     return { ...definition, status: { ...state, locked: await this.#pins(cluster) } };
   }
 

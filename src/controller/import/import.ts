@@ -8,7 +8,7 @@ import { canonicalJson } from "../../model/hash.ts";
 import { loadEnvFile } from "../../repo/config.ts";
 import type { Repository } from "../../repo/repository.ts";
 import { readClusterFiles } from "../../repo/named_files.ts";
-import { stateFiles } from "../../state/files.ts";
+import { configuredBackend } from "../../state/location.ts";
 import { Host, type HostOptions } from "../host.ts";
 import { LiveObject } from "../objects/live_object.ts";
 import { isAnnotated, withFinalizer, withoutAnnotations } from "../objects/metadata.ts";
@@ -44,12 +44,13 @@ export async function importRepository(
   options: ImportOptions,
 ): Promise<Imported[]> {
   const { emit } = repository.reporter;
+  const store = configuredBackend(repository);
   await using locks = new AsyncDisposableStack();
   for (const { value } of options.dryRun ? [] : await readClusterFiles(repository)) {
-    if (value) locks.use(await stateFiles(repository).lock(value.name));
+    if (value) locks.use(await store.lock(value.name));
   }
-  const converted = await convertRepository(repository);
-  await warnOfStatesLeft(repository, converted);
+  const converted = await convertRepository(repository, store);
+  warnOfStatesLeft(repository, await store.names(), converted);
   const drafts = [
     ...await environment(repository, options),
     ...settings(repository, options),
@@ -192,9 +193,9 @@ function settings({ config, reporter }: Repository, { namespace }: ImportOptions
   return [{ apiVersion: API_VERSION, kind: "HyveConfig", metadata: { name: CONFIG_NAME }, spec }];
 }
 
-async function warnOfStatesLeft(repository: Repository, drafts: Draft[]): Promise<void> {
+function warnOfStatesLeft(repository: Repository, stored: string[], drafts: Draft[]): void {
   const defined = drafts.filter(({ kind }) => kind === "ClusterDefinition");
-  for (const cluster of await stateFiles(repository).names()) {
+  for (const cluster of stored) {
     if (defined.some(({ metadata }) => metadata.name === cluster)) continue;
     const message = "The cluster has a state but no definition, and is not imported";
     repository.reporter.emit({ type: "warning", cluster, message });

@@ -1,6 +1,7 @@
 import { explain, hasErrorCode, Interrupted } from "../../model/errors.ts";
 import type { Status } from "../../plugin/mod.ts";
 import type { ClusterContext, ClusterResult } from "./context.ts";
+import { recordDeletion } from "./gone.ts";
 import { prepareHooks, runHook, runPendingHook } from "./hooks.ts";
 import { acceptNewCluster, checkIdentity } from "./recognize.ts";
 import { requireOperation, statusAfterOperation, waitFor } from "./status.ts";
@@ -40,7 +41,7 @@ export async function forgetCluster(
     reporter.emit({ type: "warning", resource, message });
   }
   signal.throwIfAborted();
-  await effects.forget();
+  await (context.snapshot.readOnly ? recordDeletion(context) : effects.forget());
   return { state: "gone", deleted };
 }
 

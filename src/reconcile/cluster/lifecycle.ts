@@ -6,6 +6,7 @@ import { converge, convergeOnly } from "./converge.ts";
 import { continueAfterCreate, createCluster, resumeCreate } from "./create.ts";
 import { decide, paramsDrift } from "./decide.ts";
 import { deleteCluster, forgetCluster, unregisterCluster } from "./delete.ts";
+import { revisitGone } from "./gone.ts";
 import { askStatus, waitFor } from "./status.ts";
 import { withDefinition } from "./transitions.ts";
 
@@ -13,9 +14,13 @@ import { withDefinition } from "./transitions.ts";
 export async function reconcileCluster(context: ClusterContext): Promise<ClusterResult> {
   const { cluster, snapshot, state, access, limits, options } = context;
   const deleting = isDeleting(cluster, snapshot.takenAt);
-  if (state.current.gone && deleting) return await forgetCluster(context, { deleted: false });
-  // The name has been given to a new cluster.
-  if (state.current.gone) await state.update(emptyState, { defer: true });
+  if (state.current.gone) {
+    if (deleting && !snapshot.readOnly) return await forgetCluster(context, { deleted: false });
+    const result = await revisitGone(context, deleting);
+    if (result) return result;
+    // The name has been given to a new cluster.
+    await state.update(emptyState, { defer: true });
+  }
   if (await resumeCreate(context) && !deleting) return await continueAfterCreate(context);
 
   const status = await askStatus(context);

@@ -7,10 +7,14 @@ import { recordOf, withRecord } from "../resources/inventory.ts";
 import { withoutTracking } from "./stale.ts";
 
 export async function forgetEntry(
-  { state, effects, reporter }: ClusterContext,
+  { snapshot, state, effects, reporter }: ClusterContext,
   name: string,
   declared: Declared,
 ): Promise<void> {
+  if (snapshot.readOnly && !recordOf(state.current, name)) {
+    const message = "It is not tracked. The entry can be taken out of the definition";
+    return reporter.emit({ type: "notice", resource: name, message });
+  }
   // The state goes first. An entry that left before it would be an orphan, and could be pruned.
   await state.update((current) => withForgotten(current, name, declared));
   await effects.dropEntry(name);

@@ -8,14 +8,20 @@ import type { ClusterContext } from "../cluster/context.ts";
 import type { ResourceContext } from "../resources/context.ts";
 import type { Declared } from "../resources/declared.ts";
 import type { EntryPlan, KnownPlan } from "../resources/entry_plan.ts";
-import { isLeftOut, plannedDeletions, recordOf } from "../resources/inventory.ts";
+import { isLeftOut, plannedDeletions, recordOf, tracksSomething } from "../resources/inventory.ts";
 import { disabledWarning, exclusionOf, skipCauseOf } from "../resources/skip.ts";
 import { deletedBy, type DeletionDecision } from "./decide.ts";
 import { whyKept } from "./explain.ts";
 import { forgetEntry } from "./forget.ts";
 import { type ManagedPrunePlan, planPrune, type PrunePlan, whileRemoving } from "./plan_prune.ts";
 import { deletionRank, inDeletionOrder, type Removal } from "./remove.ts";
-import { findStale, withNewOwner, withoutEmptyRecord, withoutTracking } from "./stale.ts";
+import {
+  findStale,
+  type StaleResource,
+  withNewOwner,
+  withoutEmptyRecord,
+  withoutTracking,
+} from "./stale.ts";
 import { checkUntracked } from "./untracked.ts";
 
 export interface CheckedEntries {
@@ -47,6 +53,11 @@ export async function prune(
   for (const resource of findStale(state.current, entries, declared)) {
     if (skipped.includes(resource.entry.name) || exclusionOf(resource.entry, options)) continue;
     if (options.only && resource.cause === "prune") continue;
+    if (isFinished(resource, context)) {
+      const message = "Its removal is finished. The entry can be taken out of the definition";
+      context.reporter.emit({ type: "notice", resource: resource.entry.name, message });
+      continue;
+    }
     const check = () => checkUntracked(resource, state.current, declared, resources);
     if (resource.cause === "prune" || await whileRemoving(resource, check)) stale.push(resource);
   }
@@ -73,10 +84,19 @@ export async function prune(
   }
 }
 
+/** Where the entry cannot be dropped, its empty record stays to say that the work is done. */
+function isFinished(
+  { entry, cause, inventories }: StaleResource,
+  { snapshot }: ClusterContext,
+): boolean {
+  if (!snapshot.readOnly || cause !== "delete" || entry.inherited) return false;
+  return inventories.length > 0 && !inventories.some(tracksSomething);
+}
+
 async function carryOut(
   plan: PrunePlan,
   entryChanged: boolean,
-  { state, effects, settings, reporter }: ClusterContext,
+  { snapshot, state, effects, settings, reporter }: ClusterContext,
   resources: ResourceContext,
 ): Promise<void> {
   const { entry: { name }, cause, whole, failure } = plan;
@@ -92,7 +112,10 @@ async function carryOut(
     await state.flush();
     await effects.dropEntry(name);
   }
-  if (whole) await state.update((current) => withoutEmptyRecord(current, name), { defer: true });
+  const stays = isDone && snapshot.readOnly && !plan.entry.inherited;
+  if (whole && !stays) {
+    await state.update((current) => withoutEmptyRecord(current, name), { defer: true });
+  }
 
   for (const ref of disabled) emit({ type: "warning", ...disabledWarning(ref) });
   explainWhatStays(plan, left, entryChanged, emit);
@@ -100,7 +123,7 @@ async function carryOut(
   if (changes.length > 0 || (isDone && plan.inventories.length > 0)) {
     emit({ type: "resource.removed", dryRun: effects.dryRun, cause, changes });
   } else if (isDone) {
-    const dropped = effects.dryRun ? "would be taken" : "is taken";
+    const dropped = stays ? "can be taken" : effects.dryRun ? "would be taken" : "is taken";
     const message =
       `Nothing was tracked, so nothing is deleted. The entry ${dropped} out of the definition`;
     emit({ type: "notice", message });

@@ -104,6 +104,7 @@ async function remainingDependents(
 /** A module's default mgmtCluster is read from the state, so that no module has to be fetched. */
 async function refersTo({ access, snapshot }: Fleet, from: Cluster, to: Cluster): Promise<boolean> {
   const state = await access.state(from).catch(() => undefined);
+  if (state?.gone && isDeleting(from, snapshot.takenAt)) return false;
   const references = [...from.dependsOn, from.mgmtCluster ?? state?.cluster?.mgmtCluster];
   return references.some((name) => name !== undefined && lookup(snapshot, name, from) === to);
 }

@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { hasErrorCode } from "../../model/errors.ts";
 import type { RunOptions, Settings } from "../ports.ts";
 
 const DEFAULT_CONCURRENCY = 8;
@@ -43,7 +44,8 @@ export class Limits {
       try {
         return await work();
       } catch (error) {
-        this.recordFailure(cluster); // Before the next gets its turn.
+        // Before the next gets its turn. A cluster that was locked may yet be tried again.
+        if (!hasErrorCode(error, "locked")) this.recordFailure(cluster);
         throw error;
       }
     });

@@ -1,18 +1,21 @@
 import type { Cluster } from "../../model/cluster.ts";
 import { hasErrorCode, problemOf } from "../../model/errors.ts";
-import { sleep } from "../../system/retry.ts";
+import { backoff, sleep } from "../../system/retry.ts";
 import type { Planner, RunOptions, StateHandle } from "../ports.ts";
 import { type Snapshot, takeSnapshot } from "../snapshot.ts";
 import { select, type Selection } from "./select.ts";
 
-const LOCK_RETRY_MS = 1000;
+export type OpenState = (cluster: Cluster, snapshot: Snapshot) => Promise<StateHandle>;
 
 /** The clusters of a run, with their states. Disposal frees the locks that are still held. */
 export interface OpenFleet extends Selection, AsyncDisposable {
   snapshot: Snapshot;
   states: ReadonlyMap<Cluster, StateHandle>;
-  /** Why a selected cluster's state could not be opened. */
-  errors: ReadonlyMap<Cluster, unknown>;
+  /**
+   * Runs `cycle` on the cluster's state, and frees its lock. If another run gets the cluster before
+   * this one's first write, `cycle` starts again on the state that the other run leaves.
+   */
+  withState<T>(cluster: Cluster, cycle: (state: StateHandle) => Promise<T>): Promise<T>;
 }
 
 /**
@@ -23,7 +26,7 @@ export interface OpenFleet extends Selection, AsyncDisposable {
 export async function openFleet(
   planner: Planner,
   options: RunOptions,
-  openState: (cluster: Cluster) => Promise<StateHandle>,
+  openState: OpenState,
 ): Promise<OpenFleet> {
   const deadline = Date.now() + (options.lockTimeoutMs ?? 0);
   for (let attempt = 1;; attempt++) {
@@ -33,20 +36,49 @@ export async function openFleet(
     const locks = new AsyncDisposableStack();
     await Promise.all(
       selection.clusters.filter(({ pause }) => !pause).map((cluster) =>
-        openState(cluster).then(
+        openState(cluster, snapshot).then(
           (state) => states.set(cluster, locks.use(state)),
           (error) => errors.set(cluster, error),
         )
       ),
     );
     const locked = errors.values().find((error) => hasErrorCode(error, "locked"));
-    if (!locked || Date.now() >= deadline) {
-      const dispose = (): Promise<void> => locks.disposeAsync();
-      return { ...selection, snapshot, states, errors, [Symbol.asyncDispose]: dispose };
+    if (locked && Date.now() < deadline) {
+      await locks.disposeAsync();
+      await waitForLock(planner, locked, attempt, deadline);
+      continue;
     }
-    await locks.disposeAsync();
-    const message = `${problemOf(locked).message}; waiting for it`;
-    if (attempt === 1) planner.reporter.emit({ type: "progress", message });
-    await sleep(LOCK_RETRY_MS, planner.signal);
+
+    const withState: OpenFleet["withState"] = async (cluster, cycle) => {
+      if (!states.has(cluster)) throw errors.get(cluster);
+      let deadline: number | undefined;
+      for (let retries = 0;; retries++) {
+        try {
+          await using state = retries ? await openState(cluster, snapshot) : states.get(cluster)!;
+          states.set(cluster, state);
+          return await cycle(state);
+        } catch (error) {
+          if (!hasErrorCode(error, "locked")) throw error;
+          deadline ??= Date.now() + (options.lockTimeoutMs ?? 0);
+          // The first retry needs no wait, since the other run may have finished long ago.
+          if (retries === 0) continue;
+          if (Date.now() >= deadline) throw error;
+          await waitForLock(planner, error, retries, deadline);
+        }
+      }
+    };
+    const dispose = (): Promise<void> => locks.disposeAsync();
+    return { ...selection, snapshot, states, withState, [Symbol.asyncDispose]: dispose };
   }
+}
+
+function waitForLock(
+  { reporter, signal }: Planner,
+  locked: unknown,
+  attempt: number,
+  deadline: number,
+): Promise<void> {
+  const message = `${problemOf(locked).message}; waiting for it`;
+  if (attempt === 1) reporter.emit({ type: "progress", message });
+  return sleep(Math.min(backoff(attempt, 500, 4000), deadline - Date.now()), signal);
 }

@@ -44,6 +44,13 @@ export class OutcomeLog {
     };
   }
 
+  /** The cycle starts again. It has written nothing, so what it meant to change does not count. */
+  restarted(cluster: string): void {
+    this.#changed.delete(cluster);
+    const message = "Another run has worked on the cluster meanwhile, so it is checked again";
+    this.reporter.emit({ type: "notice", cluster, message });
+  }
+
   summary(): RunSummary {
     const failed = this.#outcomes.values().some((outcome) => outcome === "failed");
     return { failed, changed: this.#changed.size > 0, outcomes: this.#outcomes };

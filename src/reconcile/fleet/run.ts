@@ -6,18 +6,18 @@ import { ClusterAccess } from "../access.ts";
 import type { ClusterContext, ClusterResult } from "../cluster/context.ts";
 import { reconcileCluster } from "../cluster/lifecycle.ts";
 import type { Effects } from "../effects.ts";
-import type { Planner, RunOptions, StateHandle } from "../ports.ts";
+import type { Planner, RunOptions } from "../ports.ts";
 import { concealSecretVariables } from "../resources/secrets.ts";
 import { predecessors, reasonToWait, type Results } from "./dependencies.ts";
 import { Limits } from "./limits.ts";
 import { hasSelectedEntry } from "./only.ts";
-import { openFleet } from "./open.ts";
+import { openFleet, type OpenState } from "./open.ts";
 import { OutcomeLog, type RunSummary } from "./outcomes.ts";
 
 /** All that sets a real run apart from a dry run. */
 export interface Mode {
   dryRun: boolean;
-  openState(cluster: Cluster): Promise<StateHandle>;
+  openState: OpenState;
   effects(context: Omit<ClusterContext, "effects">): Effects;
 }
 
@@ -58,13 +58,19 @@ export async function runFleet(
       const entries = cluster.resources.filter((entry) => !entry.delete);
       const finish = log.started(cluster.name, entries.map(({ name }) => name));
       const result = await (async (): Promise<ClusterResult> => {
-        await using state = states.get(cluster);
+        await using _unlessUsed = states.get(cluster);
         const own = { cluster, reporter: scoped(reporter, { cluster: cluster.name }) };
         const reason = reasonToSkip({ ...shared, ...services, ...own });
         if (reason) return { state: "skipped", reason };
-        if (!state) throw fleet.errors.get(cluster);
-        const context = { ...shared, ...services, ...own, state };
-        return await runCycle({ ...context, effects: mode.effects(context) }, ordered, results);
+        let attempts = 0;
+        return await fleet.withState(cluster, (state) => {
+          if (attempts++ > 0) {
+            access.invalidate(cluster);
+            log.restarted(cluster.name);
+          }
+          const context = { ...shared, ...services, ...own, state, signal: access.signal(cluster) };
+          return runCycle({ ...context, effects: mode.effects(context) }, ordered, results);
+        });
       })().catch(failure);
       if (result.state === "failed") limits.recordFailure(cluster.name);
       results.set(cluster, result);

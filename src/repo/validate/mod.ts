@@ -121,7 +121,9 @@ async function checkOtherFiles(repository: Repository, findings: Findings): Prom
   const check = (work: () => Promise<unknown>) => findings.attempt(undefined, work);
   await check(() => readLock(root));
   const store = stateFiles(repository);
-  for (const name of await store.names()) await check(() => store.load(name));
+  // State in git is on a remote, and validation needs no network.
+  const stored = repository.config.state.backend === "files" ? await store.names() : [];
+  for (const name of stored) await check(() => store.load(name));
   for (const path of await yamlFiles(root, "modules")) {
     if (!/^modules\/[^/]+\/module\.yaml$/.test(path)) continue;
     await check(() =>

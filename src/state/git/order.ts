@@ -1,0 +1,147 @@
+// Keeps an older checkout from undoing what a newer one has done.
+import { HyveError } from "../../model/errors.ts";
+import { hint, override } from "../../model/hints.ts";
+import { once } from "../../model/once.ts";
+import type { Revision } from "../../reconcile/ports.ts";
+import type { Checkout, Layout } from "./checkout.ts";
+import type { Mirror } from "./mirror.ts";
+import { revertedFile } from "./reverts.ts";
+
+const PATCH = ["diff-tree", "-r", "-p", "-U0", "--full-index"];
+
+/** The newest commits that the remote has now. */
+interface Heads {
+  /** Of its default branch. */
+  main?: string;
+  /** Of the checkout's branch, or else the same. */
+  own?: string;
+  /** The names of both. */
+  refs: string[];
+}
+
+/** Answers for one commit of the user's checkout. Each question goes to git once. */
+export class CommitOrder {
+  readonly #once = once();
+
+  /** `history` is a repository of its own, and is fetched only when the checkout cannot answer. */
+  constructor(
+    private readonly revision: Revision,
+    private readonly checkout: Checkout,
+    private readonly layout: Layout,
+    private readonly history: Mirror,
+  ) {}
+
+  /**
+   * Whether the dates suggest that the checkout is older. A run with nothing to do asks no more than
+   * this, so that it costs nothing. A run that writes goes by the history.
+   */
+  mayPrecede({ commit, committedAt }: Revision): boolean {
+    const age = Date.parse(committedAt) - Date.parse(this.revision.committedAt);
+    if (commit === this.revision.commit || age < 0) return false;
+    return age > 0 || !this.layout.shallow;
+  }
+
+  /** Rejects unless the checkout has all that was applied at that commit. */
+  async refuseIfLacking(cluster: string, applied: Revision): Promise<void> {
+    if (await this.#once(`follows ${applied.commit}`, () => this.#follows(applied))) return;
+    throw refusal(
+      cluster,
+      `This checkout, at ${short(this.revision.commit)}, does not contain commit ` +
+        `${short(applied.commit)}, which has been applied to the cluster`,
+    );
+  }
+
+  /**
+   * Rejects if the remote's branch has since taken back something that this checkout would apply.
+   * The run at the revert may have found nothing to do, and then it recorded nothing.
+   */
+  async refuseIfReverted(cluster: string, applied: Revision | undefined): Promise<void> {
+    const { commit } = this.revision;
+    if (applied?.commit === commit) return;
+    const file = await this.#once(`reverted ${applied?.commit}`, () => this.#reverted(applied));
+    if (!file) return;
+    throw refusal(
+      cluster,
+      `This checkout, at ${short(commit)}, has a change to ${file} that a later commit takes back`,
+    );
+  }
+
+  async #follows(applied: Revision): Promise<boolean> {
+    const { commit, committedAt } = this.revision;
+    if (commit === applied.commit) return true;
+    if (await this.checkout.isAncestor(applied.commit, commit)) return true;
+    // After a squash, a rebase or a forced push, no branch will ever contain the applied commit.
+    const isLater = Date.parse(committedAt) > Date.parse(applied.committedAt);
+    if (isLater && commit === (await this.#heads()).main) return true;
+    if (!this.layout.shallow) return false;
+    await this.#fetchHistory();
+    for (const oldest of await this.checkout.oldestCommits(commit)) {
+      if (await this.#isAncestor(applied.commit, oldest)) return true;
+    }
+    return false;
+  }
+
+  async #reverted(applied: Revision | undefined): Promise<string | undefined> {
+    const { commit } = this.revision;
+    const { own } = await this.#heads();
+    if (!own || own === commit || await this.checkout.isAncestor(own, commit)) return undefined;
+    await this.#fetchHistory();
+    if (!await this.#isAncestor(commit, own)) return undefined;
+
+    const { history } = this;
+    const within = ["--", `:(literal)${this.layout.directory}`];
+    const later = await this.#once("later", async () => {
+      const stdin = await history.read(["rev-list", `${commit}..${own}`]);
+      return await history.read([...PATCH, "-m", "--stdin", ...within], { stdin });
+    });
+    // With no applied commit to start from, the change is the last one, or else all that there is.
+    const ranges = applied && await this.#isAncestor(applied.commit, commit)
+      ? [[applied.commit]]
+      : [["-m"], [await this.#emptyTree()]];
+    for (const from of ranges) {
+      const file = revertedFile(await history.read([...PATCH, ...from, commit, ...within]), later);
+      if (file) return file;
+    }
+    return undefined;
+  }
+
+  #heads(): Promise<Heads> {
+    return this.#once("heads", async () => {
+      const branch = await this.checkout.branch() ?? "HEAD";
+      const wanted = [...new Set(["HEAD", branch])];
+      const found = await this.history.exclusively(() => this.history.remoteRefs(wanted));
+      const [main, own] = [found.get("HEAD"), found.get(branch)];
+      return { main: main ?? own, own: own ?? main, refs: wanted.filter((it) => found.has(it)) };
+    });
+  }
+
+  #fetchHistory(): Promise<void> {
+    return this.#once("history", async () => {
+      const refspecs = (await this.#heads()).refs.map((ref, at) => `+${ref}:refs/history/${at}`);
+      if (refspecs.length > 0) {
+        await this.history.exclusively(() => this.history.fetch(refspecs));
+      }
+    });
+  }
+
+  async #isAncestor(ancestor: string, commit: string): Promise<boolean> {
+    return (await this.history.run(["merge-base", "--is-ancestor", ancestor, commit])).code === 0;
+  }
+
+  async #emptyTree(): Promise<string> {
+    return (await this.history.read(["hash-object", "-t", "tree", "/dev/null"])).trim();
+  }
+}
+
+function short(commit: string): string {
+  return commit.slice(0, 10);
+}
+
+function refusal(cluster: string, message: string): HyveError {
+  return new HyveError(message, {
+    code: "older-checkout",
+    hint: hint`Nothing was changed. Pull, and run again. To apply this checkout anyway, ${
+      override("allowOlder", cluster)
+    }.`,
+  });
+}
