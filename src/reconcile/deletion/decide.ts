@@ -28,6 +28,8 @@ const BOOKKEEPING = new Set([
 ]);
 const IN_EVERY_NAMESPACE = new Set(["/ServiceAccount/default", "/ConfigMap/kube-root-ca.crt"]);
 
+const NOT_OURS: KeepReason["reason"][] = ["replaced", "unwritten", "foreign"];
+
 /** Names one object, and no later one of the same name. */
 export type LiveRef = ObjectRef & { uid: string };
 
@@ -176,16 +178,18 @@ function keepOccupiedContainers(
   requests: readonly DeletionRequest[],
   { contents, deleted }: DeletionFacts,
 ): DeletionDecision[][] {
-  const refsOf = (action: "delete" | "keep"): ObjectRef[] =>
-    decisions.flat().flatMap((it) => it.action === action ? [refOf(it.candidate.live!)] : []);
+  const refsOf = (matches: (decision: DeletionDecision) => boolean): ObjectRef[] =>
+    decisions.flat().filter(matches).map(({ candidate }) => refOf(candidate.live!));
+  const deleting = refsOf(({ action }) => action === "delete");
   const proceeding = requests.filter(({ confirmed }, at) =>
     confirmed && decisions[at]!.every(({ action }) => action !== "keep")
   );
   const leaving = new Set(
-    [...deleted, ...refsOf("delete"), ...proceeding.flatMap((it) => it.incidental ?? [])]
+    [...deleted, ...deleting, ...proceeding.flatMap((it) => it.incidental ?? [])]
       .map(identity),
   );
-  const staying = refsOf("keep");
+  // Someone else's object is one of the contents like any other, which consent gives up.
+  const staying = refsOf((it) => it.action === "keep" && !NOT_OURS.includes(it.reason));
   const disabled = decisions.flat().flatMap(({ candidate: { live } }) => live ?? [])
     .concat([...contents.values()].flat()).filter(isDisabled).map(refOf);
 

@@ -159,6 +159,11 @@ Deno.test("a Namespace or CRD is deleted only if nothing else would be lost with
   for (const [name, container, facts, expected] of table) {
     assert.deepEqual(decide([{ candidates: [ours(container)] }], facts), [[expected]], name);
   }
+
+  const withReplaced = (container) =>
+    decide([{ candidates: [ours(container), ours(map, { owned: false })] }], { inside: [map] });
+  assert.deepEqual(withReplaced(namespace), [["occupied", "foreign"]]);
+  assert.deepEqual(withReplaced(consenting(namespace)), [["delete", "foreign"]]);
 });
 
 Deno.test("what stays in one request keeps its container in another", () => {

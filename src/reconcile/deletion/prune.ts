@@ -120,12 +120,13 @@ async function carryOut(
   for (const ref of disabled) emit({ type: "warning", ...disabledWarning(ref) });
   explainWhatStays(plan, left, entryChanged, emit);
   const changes = changesOf(removal, left);
-  if (changes.length > 0 || (isDone && plan.inventories.length > 0)) {
+  const isForeign = plan.managed.some(({ status }) => status === "foreign");
+  if (changes.length > 0 || (isDone && plan.inventories.length > 0 && !isForeign)) {
     emit({ type: "resource.removed", dryRun: effects.dryRun, cause, changes });
   } else if (isDone) {
     const dropped = stays ? "can be taken" : effects.dryRun ? "would be taken" : "is taken";
-    const message =
-      `Nothing was tracked, so nothing is deleted. The entry ${dropped} out of the definition`;
+    const why = isForeign ? "Nothing of Hyve's is left" : "Nothing was tracked";
+    const message = `${why}, so nothing is deleted. The entry ${dropped} out of the definition`;
     emit({ type: "notice", message });
   }
   if (failure) throw failure;
@@ -251,7 +252,8 @@ function changesOf({ entry, managed, objects }: Removal, left: readonly ObjectRe
 /** What stays tracked although no entry declares it, as the changes that a prune would make. */
 function orphansOf(plan: PrunePlan): Change[] {
   const liveRefs = (decisions: readonly DeletionDecision[]): ObjectRef[] =>
-    decisions.flatMap(({ candidate: { live } }) => live ? [refOf(live)] : []);
+    decisions.filter((it) => it.action !== "keep" || it.reason !== "declared")
+      .flatMap(({ candidate: { live } }) => live ? [refOf(live)] : []);
   const isNeeded = (it: DeletionDecision): boolean =>
     it.action === "keep" && it.reason === "needed";
   return [

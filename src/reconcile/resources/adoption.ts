@@ -10,12 +10,15 @@ import { trackerOf } from "./inventory.ts";
 const NOTE = "adopt: it already exists, and Hyve does not track it yet";
 
 /** The entry's objects that exist and that no entry tracks. */
-export function adoptions({ objects, uids, managed }: KnownPlan, state: ClusterState): ObjectRef[] {
+export function adoptions(plan: KnownPlan, state: ClusterState): ObjectRef[] {
+  const { objects, uids, changes, managed } = plan;
+  const changed = new Set(changes.map((change) => identity({ apiVersion: "", ...change })));
   const isTracked = trackerOf(state);
   return objects.map(refOf).filter((ref) => {
     const uid = uids.get(identity(ref));
-    // A managed kind may make its own objects anew without Hyve, so their UIDs prove nothing.
-    return uid && !isTracked(ref, managed ? undefined : uid);
+    // A managed kind may make its own objects anew without Hyve, and then they do not differ.
+    const mayBeRemade = managed && !changed.has(identity(ref));
+    return uid && !isTracked(ref, mayBeRemade ? undefined : uid);
   });
 }
 
