@@ -143,7 +143,7 @@ async function carryOut(
 function disabledIn(plan: PrunePlan): ObjectRef[] {
   const refs = [plan, ...plan.managed].flatMap(({ decisions }) => decisions)
     .flatMap((it) => it.action === "keep" && it.reason === "disabled" ? it.object : []);
-  return [...new Map(refs.map((ref) => [identity(ref), ref])).values()];
+  return distinct(refs);
 }
 
 function isRemoved({ status, refusal }: ManagedPrunePlan, { confirmed }: PrunePlan): boolean {
@@ -237,7 +237,7 @@ function explainWhatStays(
 
 function changesOf({ entry, managed, objects }: Removal, left: readonly ObjectRef[]): Change[] {
   const spared = new Set(left.map(identity));
-  return [
+  return distinct([
     ...managed.flatMap((it) =>
       managedDeletions(
         it.inventory,
@@ -246,7 +246,7 @@ function changesOf({ entry, managed, objects }: Removal, left: readonly ObjectRe
       )
     ),
     ...objects.map(deletion),
-  ];
+  ]);
 }
 
 /** What stays tracked although no entry declares it, as the changes that a prune would make. */
@@ -256,14 +256,19 @@ function orphansOf(plan: PrunePlan): Change[] {
       .flatMap(({ candidate: { live } }) => live ? [refOf(live)] : []);
   const isNeeded = (it: DeletionDecision): boolean =>
     it.action === "keep" && it.reason === "needed";
-  return [
+  return distinct([
     ...plan.managed.filter((it) => it.status === "present" && !isRemoved(it, plan))
       .flatMap((it) => managedDeletions(it.inventory, liveRefs(it.decisions), plan.entry.name)),
     ...liveRefs(
       plan.decisions.filter((it) => staysTracked(plan, it) && (plan.whole || !isNeeded(it))),
     )
       .map(deletion),
-  ];
+  ]);
+}
+
+/** An entry that was a chart and became a manifest tracks an object both ways. */
+function distinct<Ref extends Change | ObjectRef>(refs: Ref[]): Ref[] {
+  return [...new Map(refs.map((ref) => [identity({ apiVersion: "", ...ref }), ref])).values()];
 }
 
 function adviceOn({ confirmed }: PrunePlan, strict: boolean): Hint {
