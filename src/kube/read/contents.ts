@@ -1,25 +1,39 @@
 import { attempt } from "../../model/errors.ts";
 import { crdKindOf, describeObject, isNamespace, refOf } from "../../model/objects.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
+import { backoffWithin, retry } from "../../system/retry.ts";
+import { hasCode } from "../client/api_error.ts";
 import { collectionPath, type Resource } from "../client/paths.ts";
 import { at } from "../json.ts";
 import { METADATA_LIST } from "./live.ts";
-import { currentResource } from "./read.ts";
+import { currentResource, DISCOVERY_LAG_MS } from "./read.ts";
 import type { Session } from "./session.ts";
 
 /** The metadata of all that would be deleted with a Namespace or CRD. It is all or an error. */
 export function contents(session: Session, container: KubeObject): Promise<KubeObject[]> {
-  return attempt(`Cannot look inside ${describeObject(refOf(container))}`, async () => {
-    const namespace = isNamespace(container) ? container.metadata.name : undefined;
-    const resources = await (namespace ? namespacedKinds(session) : kindOf(session, container));
-    const lists = await Promise.all(resources.map(async (resource) => {
-      const path = collectionPath(resource, namespace);
-      const { items } = await session.client.list(path, { accept: METADATA_LIST, quiet: true });
-      const { apiVersion, kind } = resource;
-      return items.map(({ metadata }) => ({ apiVersion, kind, metadata }));
-    }));
-    return lists.flat();
-  });
+  return attempt(
+    `Cannot look inside ${describeObject(refOf(container))}`,
+    // Someone may delete a CRD between the discovery of its kind and the list.
+    () =>
+      retry(
+        session.client.signal,
+        () => listContents(session, container),
+        (error, failed) =>
+          hasCode(error, 404) ? backoffWithin(DISCOVERY_LAG_MS, failed) : undefined,
+      ),
+  );
+}
+
+async function listContents(session: Session, container: KubeObject): Promise<KubeObject[]> {
+  const namespace = isNamespace(container) ? container.metadata.name : undefined;
+  const resources = await (namespace ? namespacedKinds(session) : kindOf(session, container));
+  const lists = await Promise.all(resources.map(async (resource) => {
+    const path = collectionPath(resource, namespace);
+    const { items } = await session.client.list(path, { accept: METADATA_LIST, quiet: true });
+    const { apiVersion, kind } = resource;
+    return items.map(({ metadata }) => ({ apiVersion, kind, metadata }));
+  }));
+  return lists.flat();
 }
 
 /** Kubernetes empties a Namespace of the kinds that it can list and delete. */

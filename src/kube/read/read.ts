@@ -10,7 +10,7 @@ import { backoffWithin, retry } from "../../system/retry.ts";
 import type { Session } from "./session.ts";
 
 /** For a moment after its CRD has gone, a kind is still advertised. */
-const DISCOVERY_LAG_MS = 2000;
+export const DISCOVERY_LAG_MS = 2000;
 
 export function get(session: Session, ref: ObjectRef): Promise<KubeObject | undefined> {
   return attempt(`Cannot read ${describeObject(ref)}`, async () => {
