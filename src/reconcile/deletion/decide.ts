@@ -134,10 +134,8 @@ function reasonToKeep(
   // What is not ours is left alone. Where that blocks a managed kind, the user may consent.
   const notOurs = reasonNotOurs(candidate, live);
   if (notOurs && !(atomic && hasConsent(live))) return { reason: notOurs };
-  const protection = PROTECTIONS.find(([key, value]) => live.metadata.annotations?.[key] === value);
-  if (protection || candidate.kept) {
-    return { reason: "protected", annotation: protection?.join(": ") };
-  }
+  const annotation = protectionOf(live);
+  if (annotation || candidate.kept) return { reason: "protected", annotation };
   if (isDisabled(live)) return { reason: "disabled", object: refOf(live) };
   const inside = declared.inside(live);
   if (inside) return { reason: "needed", entry: inside.entry, object: inside.ref };
@@ -160,6 +158,11 @@ function wasWritten({ found }: TrackedObject, { metadata }: KubeObject): boolean
   const managers = (Array.isArray(managedFields) ? managedFields : []).filter(isRecord)
     .filter(({ subresource }) => !subresource).map(({ manager }) => manager);
   return managers.includes(FIELD_MANAGER) || (managers.length === 0 && !found);
+}
+
+/** The annotation by which the object opts out of deletion. */
+export function protectionOf({ metadata }: KubeObject): string | undefined {
+  return PROTECTIONS.find(([key, value]) => metadata.annotations?.[key] === value)?.join(": ");
 }
 
 function hasConsent({ metadata }: KubeObject): boolean {

@@ -3,7 +3,7 @@ import { attempt, forResource, HyveError } from "../../model/errors.ts";
 import { CONFIG, hint } from "../../model/hints.ts";
 import { identity, refOf } from "../../model/objects.ts";
 import { type Inventory, isManaged } from "../../model/state.ts";
-import type { Json, ManagedKind, ObjectRef, RemovalPlan } from "../../plugin/mod.ts";
+import type { Json, KubeObject, ManagedKind, ObjectRef, RemovalPlan } from "../../plugin/mod.ts";
 import type { Registry } from "../../plugin/registry.ts";
 import type { ResourceContext } from "../resources/context.ts";
 import type { Declared } from "../resources/declared.ts";
@@ -36,6 +36,8 @@ export interface ManagedPrunePlan {
 export interface PruneFacts {
   declared: Declared;
   deleted: readonly ObjectRef[];
+  /** What this cycle has made, by identity. */
+  created: ReadonlyMap<string, KubeObject>;
   /** The namespace of a tracked object that was recorded without one. */
   namespaceOf(resource: StaleResource): string;
   /** Whether these orphans may be pruned now. */
@@ -141,7 +143,7 @@ async function inspectManaged(
     : await planRemoval({ ...resource.entry, kind: key }, inventory, context);
   const byKind = await findManagedCandidates(removal?.objects ?? [], inventory, kind, context);
   const isForeign = removal !== undefined && !isOurs(removal, byKind, inventory);
-  const candidates = isForeign ? [] : byKind;
+  const candidates = isForeign ? [] : byKind.map((it) => withCreated(it, facts.created));
 
   const covered = new Set(candidates.map(({ tracked }) => tracked));
   const rest = objects.filter((tracked) => !covered.has(tracked));
@@ -162,6 +164,15 @@ async function inspectManaged(
   const status = isDeclared ? "declared" : !removal ? "absent" : isForeign ? "foreign" : "present";
   const incidental = isForeign ? [] : removal?.incidental;
   return { inventory, status, byKind: { candidates, incidental }, others };
+}
+
+/** The kind would delete an object of this name, even one that another entry has just made. */
+function withCreated(candidate: Candidate, created: PruneFacts["created"]): Candidate {
+  const { tracked } = candidate;
+  // With no live object to ask, a kind may have given a namespace to one that has none.
+  const live = candidate.live ?? created.get(identity(tracked)) ??
+    created.get(identity({ ...tracked, namespace: undefined }));
+  return { ...candidate, live };
 }
 
 /** Where the kind cannot tell, it is not ours if none of its objects is one that Hyve has seen. */

@@ -8,7 +8,13 @@ import type { ClusterContext } from "../cluster/context.ts";
 import type { ResourceContext } from "../resources/context.ts";
 import type { Declared } from "../resources/declared.ts";
 import type { EntryPlan, KnownPlan } from "../resources/entry_plan.ts";
-import { isLeftOut, plannedDeletions, recordOf, tracksSomething } from "../resources/inventory.ts";
+import {
+  isLeftOut,
+  plannedCreations,
+  plannedDeletions,
+  recordOf,
+  tracksSomething,
+} from "../resources/inventory.ts";
 import { disabledWarning, exclusionOf, skipCauseOf } from "../resources/skip.ts";
 import { deletedBy, type DeletionDecision } from "./decide.ts";
 import { whyKept } from "./explain.ts";
@@ -64,6 +70,7 @@ export async function prune(
   const plans = await planPrune(stale, {
     declared,
     deleted: applied.flatMap(plannedDeletions),
+    created: plannedCreations(applied),
     namespaceOf: ({ entry }) =>
       recordOf(state.current, entry.name)?.namespace || resources.host.defaultNamespace,
     // confirmOrphan records each orphan that it is given, so call it for all of them.

@@ -1,10 +1,17 @@
+import { identity, refOf } from "../../model/objects.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Kind } from "../../plugin/registry.ts";
 import type { ResourceContext } from "../resources/context.ts";
 import type { Declared } from "../resources/declared.ts";
 import type { KnownPlan } from "../resources/entry_plan.ts";
-import { asStored, plannedDeletions, recordOf } from "../resources/inventory.ts";
-import { deletedBy, type DeletionRequest, type LiveRef } from "./decide.ts";
+import { asStored, plannedCreations, plannedDeletions, recordOf } from "../resources/inventory.ts";
+import {
+  type Candidate,
+  deletedBy,
+  type DeletionRequest,
+  type LiveRef,
+  protectionOf,
+} from "./decide.ts";
 import { refusalOf } from "./explain.ts";
 import { findManagedCandidates, inspectAndDecide } from "./inspect.ts";
 
@@ -13,12 +20,33 @@ export interface UpgradeFacts {
   resources: ResourceContext;
   declared: Declared;
   applied: readonly KnownPlan[];
+  /** What it would delete besides those that it has planned to. */
+  unplanned: readonly Candidate[];
+}
+
+/**
+ * For a dry run: the objects that a managed kind drops and has not planned to delete, since they
+ * are missing now. An earlier entry makes them, so the real run would find them.
+ */
+export function droppedOnceCreated(
+  { entry, managed, objects }: KnownPlan,
+  state: ClusterState,
+  applied: readonly KnownPlan[],
+): Candidate[] {
+  const record = recordOf(state, entry.name);
+  if (!managed || record?.kind !== entry.kind || record.id !== managed.id) return [];
+  const created = plannedCreations(applied);
+  for (const object of objects) created.delete(identity(refOf(object)));
+  return record.objects.flatMap((tracked) => {
+    const live = tracked.uid ? created.get(identity(tracked)) : undefined;
+    return live && !protectionOf(live) ? [{ tracked, live }] : [];
+  });
 }
 
 /** Gives the objects that a managed kind's apply would delete, or throws if any has to stay. */
 export async function approveUpgrade(
   plan: KnownPlan,
-  { state, resources, declared, applied }: UpgradeFacts,
+  { state, resources, declared, applied, unplanned }: UpgradeFacts,
 ): Promise<LiveRef[]> {
   const { entry, managed } = plan;
   const kind = resources.host.registry.kinds.get(entry.kind) as Extract<Kind, { type: "managed" }>;
@@ -30,12 +58,10 @@ export async function approveUpgrade(
     cause: "upgrade",
     confirmed: true,
     atomic: true,
-    candidates: await findManagedCandidates(
-      plannedDeletions(plan),
-      inventory,
-      kind.definition,
-      resources,
-    ),
+    candidates: [
+      ...await findManagedCandidates(plannedDeletions(plan), inventory, kind.definition, resources),
+      ...unplanned,
+    ],
   };
   const facts = { declared, deleted: applied.flatMap(plannedDeletions) };
   const { decisions: [decisions = []], failures } = await inspectAndDecide(

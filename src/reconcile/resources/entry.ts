@@ -6,7 +6,7 @@ import type { KubeObject, ObjectRef } from "../../plugin/mod.ts";
 import { type DriftReason, scoped } from "../../report/events.ts";
 import type { ClusterContext } from "../cluster/context.ts";
 import { isPending } from "../cluster/transitions.ts";
-import { approveUpgrade } from "../deletion/upgrade.ts";
+import { approveUpgrade, droppedOnceCreated } from "../deletion/upgrade.ts";
 import { adoptions, withAdoptionNotes } from "./adoption.ts";
 import type { ResourceContext } from "./context.ts";
 import { Declared } from "./declared.ts";
@@ -100,11 +100,14 @@ async function applyDrifted(
   const adopted = adoptions(plan, state.current);
   await attempt(`Cannot apply resource "${entry.name}"`, async () => {
     reviewRefusals(plan, dryRun ? progress.applied : undefined, emit);
-    const deletions = plannedDeletions(plan).length === 0 ? [] : await approveUpgrade(plan, {
+    const unplanned = dryRun ? droppedOnceCreated(plan, state.current, progress.applied) : [];
+    const deletesNothing = plannedDeletions(plan).length + unplanned.length === 0;
+    const deletions = deletesNothing ? [] : await approveUpgrade(plan, {
       state: state.current,
       resources,
       declared: await declaredNow(context, resources, progress),
       applied: progress.applied,
+      unplanned,
     });
     const changes = withAdoptionNotes(plan, adopted);
     emit({ type: "resource.drifted", dryRun, reason, changes, versions: managed?.versions });

@@ -172,6 +172,16 @@ export function plannedDeletions({ changes }: KnownPlan): ObjectRef[] {
   );
 }
 
+/** The objects that these plans make, which a dry run does not find in the cluster afterwards. */
+export function plannedCreations(plans: readonly KnownPlan[]): Map<string, KubeObject> {
+  return new Map(
+    plans.flatMap(({ objects, uids }) =>
+      objects.map((object): [string, KubeObject] => [identity(refOf(object)), object])
+        .filter(([key]) => !uids.has(key))
+    ),
+  );
+}
+
 /** Tells whether any entry tracks a live object as one that Hyve has written. */
 export function trackerOf(state: ClusterState): (ref: ObjectRef, uid?: string) => boolean {
   let byName: Map<string, TrackedObject[]> | undefined;
