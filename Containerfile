@@ -6,7 +6,7 @@ COPY src src
 COPY plugins plugins
 COPY tools tools
 ENV HYVE_TOOLS=/opt/hyve/tools
-RUN deno task install --root /opt/hyve && /opt/hyve/bin/hyve tools install kubectl helm
+RUN deno task install --root /opt/hyve && /opt/hyve/bin/hyve tools install kubectl helm sops
 
 FROM debian:bookworm-slim
 RUN apt-get update \

@@ -1,44 +1,78 @@
-import type { KubeObject, Plugin, Reader, Rendered } from "../../src/plugin/mod.ts";
-import { concealInSecrets, isSecret } from "./common.ts";
+import type { KubeObject, Plugin, Reader, Rendered, SecretsReader } from "../../src/plugin/mod.ts";
+import { concealInSecrets, isRecord, isSecret } from "./common.ts";
+
+const REFERENCE = /(?<!\$)\$\{([A-Za-z_]\w*)\}/g;
+const HAS_SECRET = /kind\W+Secret(?:List)?\b/;
 
 /** `source: ./web.yaml`: one file of manifests. */
 export default {
   api: 1,
   name: "manifest",
   setup({ z, objectKind }): void {
-    objectKind({ key: "source", schema: z.string().min(1), render });
+    objectKind({ key: "source", schema: z.string().min(1), secrets, render });
   },
 } satisfies Plugin;
 
 async function render(source: string, ctx: Reader): Promise<Rendered> {
-  const { text, origin } = await ctx.readFile(source);
-  // Without values, a ${NAME} belongs to someone else, such as a container's shell script.
-  if (Object.keys(ctx.values ?? {}).length === 0) {
-    return { objects: ctx.parseObjects(text, origin), config: text };
+  const { text, origin, ciphertext } = await ctx.readFile(source);
+  if (!hasValues(ctx)) {
+    return { objects: ctx.parseObjects(text, origin), config: ciphertext ?? text };
   }
 
   const substituted = new Set<string>();
-  const expanded = ctx.expand(text, (name) => {
-    const value = lookUp(name, ctx);
+  const config = ctx.expand(text, (name) => {
+    const written = writtenValue(name, ctx);
+    const value = written ?? ctx.variable(name);
     if (value) substituted.add(value);
-    return value === undefined ? undefined : ctx.protect(value);
+    const isHashed = !value || written !== undefined || !ctx.isSecret(name, { orMayBe: true });
+    return isHashed ? value : `\${${name}}`;
   });
   let objects: KubeObject[];
   try {
-    objects = ctx.restore(ctx.parseObjects(expanded, origin));
+    objects = ctx.restore(ctx.parseObjects(text, origin, (name) => {
+      const written = writtenValue(name, ctx);
+      return written === undefined ? ctx.variable(name) : ctx.protect(written);
+    }));
   } catch (error) {
     // The error may quote the file, and nobody can tell any more which values were a Secret's.
-    for (const value of substituted) ctx.conceal(value);
+    if (HAS_SECRET.test(text)) substituted.forEach(ctx.conceal);
     throw error;
   }
   concealInSecrets(substituted, objects, ctx);
-  return { objects, config: objects.some(isSecret) ? text : ctx.restore(expanded) };
+  return { objects, config: ciphertext ?? (objects.some(isSecret) ? text : config) };
 }
 
-/** The entry's values, then the cluster's params, then the environment. */
-function lookUp(name: string, ctx: Reader): string | undefined {
+/** Without values, a `${NAME}` belongs to someone else, such as a container's shell script. */
+function hasValues({ values = {} }: Pick<Reader, "values">): boolean {
+  return Object.keys(values).length > 0;
+}
+
+/** The entry's values, then the cluster's params. Both come before the variables. */
+function writtenValue(name: string, ctx: Reader): string | undefined {
   if (ctx.values && Object.hasOwn(ctx.values, name)) return ctx.values[name];
-  const param = Object.entries(ctx.cluster.params)
-    .findLast(([key]) => `HYVE_PARAM_${key.toUpperCase()}` === name);
-  return param?.[1] ?? ctx.variable(name);
+  return Object.entries(ctx.cluster.params)
+    .findLast(([key]) => `HYVE_PARAM_${key.toUpperCase()}` === name)?.[1];
+}
+
+/** The variables that go into the data of the file's Secrets. */
+async function secrets(source: string, ctx: SecretsReader): Promise<string[]> {
+  const file = hasValues(ctx) ? await ctx.readFile(source) : undefined;
+  if (!file?.text.includes("Secret")) return [];
+  const documents = file.text.split(/^---/m).filter((document) => HAS_SECRET.test(document));
+  return documents.flatMap((document) => {
+    const marked = document.replace(REFERENCE, "‹$1›");
+    let data = marked;
+    try {
+      data = JSON.stringify(ctx.parseYaml(marked, file.origin).flatMap(dataOfSecrets));
+    } catch {
+      // It is YAML only once its fragments are put in, so any of its variables may be secret.
+    }
+    return Array.from(data.matchAll(/‹(\w+)›/g), ([, name]) => name!);
+  }).filter((name) => !Object.hasOwn(ctx.values!, name));
+}
+
+function dataOfSecrets(object: unknown): unknown[] {
+  if (!isRecord(object)) return [];
+  if (Array.isArray(object.items)) return object.items.flatMap(dataOfSecrets);
+  return (object.kind ?? "Secret") === "Secret" ? [object.data, object.stringData] : [];
 }

@@ -5,8 +5,15 @@ const NAME = /(?:export[ \t]+)?([\w.-]+)[ \t]*(?:=|:(?=\s))/y;
 const LINE = /[^\n]*/y;
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", '"': '"', "\\": "\\", $: "$" };
 
-/** Reads a .env file. Nothing is expanded, and no error quotes the file. */
-export function parseDotenv(content: string, origin: string): Record<string, string> {
+/**
+ * Reads a .env file. Nothing is expanded, and no error quotes the file. A comment after an unquoted
+ * value is refused if its start matches `ambiguous`.
+ */
+export function parseDotenv(
+  content: string,
+  origin: string,
+  ambiguous?: RegExp,
+): Record<string, string> {
   const text = content.replace(/\r\n?/g, "\n");
   const source = new SourceText(text, origin, true);
   const variables = new Map<string, string>();
@@ -37,6 +44,18 @@ export function parseDotenv(content: string, origin: string): Record<string, str
     return quote === "'" ? value : value.replace(/\\(.)/g, (all, char) => ESCAPES[char] ?? all);
   };
 
+  /** A `#` starts a comment only after a space. */
+  const bareValue = (name: string): string => {
+    const start = offset;
+    const line = take(LINE)![0];
+    const comment = /[ \t]#+.?/.exec(line);
+    if (comment && ambiguous?.test(comment[0])) {
+      const message = `The value of ${name} has a " #", which would start a comment`;
+      throw source.error(start, message, "Put the value in quotes.");
+    }
+    return line.slice(0, comment?.index).trim();
+  };
+
   const nul = text.indexOf("\0");
   if (nul >= 0) throw source.error(nul, "A variable cannot hold a NUL character");
   while (offset < text.length) {
@@ -46,12 +65,7 @@ export function parseDotenv(content: string, origin: string): Record<string, str
       throw source.error(offset, "Expected NAME=value", "Quote a value that has several lines.");
     }
     const quote = take(/[ \t]*(["'])/y)?.[1];
-    variables.set(name, quote ? quotedValue(name, quote) : bareValue(take(LINE)![0]));
+    variables.set(name, quote ? quotedValue(name, quote) : bareValue(name));
   }
   return Object.fromEntries(variables);
-}
-
-/** A `#` starts a comment only after a space. */
-function bareValue(line: string): string {
-  return line.split(/[ \t]#/, 1)[0]!.trim();
 }

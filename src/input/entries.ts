@@ -120,7 +120,12 @@ function readWanted(
   const selected = selectKind(document, path, kinds, Object.keys(schema.shape));
   if (!fields || !selected) return undefined;
   const [kind] = selected;
-  const { name, namespace, values, ignore = [], wait = false, timeout, pause } = fields;
+  // It would be an unknown key there, which is only a warning, and nothing would be restarted.
+  if (kind === "secret" && document.has([...path, kind, "restart"])) {
+    const hint = 'Indent it less, so that it stands beside "secret".';
+    document.fail([...path, kind, "restart"], "restart is in the wrong place", hint);
+  }
+  const { name, namespace, values, ignore = [], wait = false, timeout, pause, restart } = fields;
   return {
     name,
     kind: kind ?? "source",
@@ -131,6 +136,7 @@ function readWanted(
     ...(values && { values }),
     ignore,
     wait,
+    ...(restart && { restart }),
     ...(timeout && { timeoutMs: timeout }),
   };
 }

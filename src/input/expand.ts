@@ -1,7 +1,7 @@
 import { HyveError } from "../model/errors.ts";
 import { hint, VARIABLES } from "../model/hints.ts";
 
-const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)\}/g;
+export const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)\}/g;
 
 /** Replaces each `${NAME}`, once: a value is never scanned. `$${` gives a literal `${`. */
 export function expand(text: string, lookup: (name: string) => string | undefined): string {

@@ -43,6 +43,8 @@ export interface ResourceEntry {
   values?: Record<string, string>;
   ignore: IgnoreRule[];
   wait: boolean;
+  /** Workloads such as `Deployment/web`, to restart when the data of its Secret changes. */
+  restart?: string[];
   timeoutMs?: number;
   location?: Location;
   /** A profile declares it, or a var marks it, so it is never taken out of the definition. */

@@ -65,6 +65,11 @@ const fieldPointer = z.string().regex(/^\/[\w-]+(\/([^/~]|~[01])+)*$/, {
   abort: true,
 }).refine((path) => !/\/\*(\/|$)/.test(path), "has no wildcards: write a rule for each field");
 
+const workload = z.string().regex(
+  /^(?:Deployment|StatefulSet|DaemonSet)\/[a-z\d][a-z\d.-]*$/,
+  "must be Deployment/NAME, StatefulSet/NAME or DaemonSet/NAME",
+);
+
 /** The keys that any entry may have. */
 export const entryFieldsSchema = z.object({
   name: nameSchema.describe(
@@ -81,6 +86,8 @@ export const entryFieldsSchema = z.object({
     path: fieldPointer,
   })).optional().describe("Fields that others own."),
   wait: z.boolean().optional().describe("Wait until the objects are ready."),
+  restart: z.array(workload).optional()
+    .describe("Workloads of its namespace to restart when the data of its Secret changes."),
   timeout: durationSchema.optional().describe("Such as 90s, 5m or 1h30m."),
 });
 

@@ -21,3 +21,13 @@ export const envFromSchema = z.array(
 
 /** Where some of a cluster's variables come from. It has exactly one of the schema's keys. */
 export type EnvSource = z.infer<typeof envSourceFieldsSchema> & { location?: Location };
+
+/** `the envFrom file ./dev.env`, for messages. */
+export function describeEnvSource({ file, sops, command, secret }: EnvSource): string {
+  if (command) return `the envFrom command ${command.join(" ")}`;
+  return secret === undefined ? `the envFrom file ${file ?? sops}` : `the envFrom Secret ${secret}`;
+}
+
+export function withoutLocation({ location: _, ...source }: EnvSource): EnvSource {
+  return source;
+}

@@ -53,6 +53,8 @@ export interface SourceFile {
   text: string;
   /** Its name, for messages. */
   origin: string;
+  /** Present if SOPS encrypted the file. `text` is then secret, so hash this instead. */
+  ciphertext?: string;
 }
 
 export interface CommandResult {

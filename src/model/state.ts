@@ -39,6 +39,8 @@ const appliedResourceSchema = inventorySchema.extend({
   appliedAt: z.string().optional(),
   /** An apply began and did not finish. */
   unfinished: z.boolean().optional(),
+  /** Its Secret has changed, and its workloads are still to be restarted with this stamp. */
+  pendingRestart: z.string().optional(),
   /** What the entry made before its kind or id changed, and objects that its managed kind left. */
   replaced: z.array(inventorySchema).optional(),
 });
@@ -96,6 +98,8 @@ export const stateSchema = z.looseObject({
     uncommitted: z.boolean().optional(),
   }).optional(),
   driverOutputs: z.record(z.string(), z.string()).default({}),
+  /** The outputs in which `${NAME}` stands for the value of a secret variable. */
+  secretOutputs: z.array(z.string()).optional(),
   appliedResources: z.record(z.string(), appliedResourceSchema).default({}),
 });
 
@@ -111,10 +115,11 @@ export type TrackedObject = z.infer<typeof trackedObjectSchema>;
  * The lowest version that holds the state. Releases that know only version 1 keep working with a
  * cluster until it uses something that they would ignore, to its harm.
  */
-export function versionNeeded({ cluster }: ClusterState): number {
+export function versionNeeded({ cluster, secretOutputs }: ClusterState): number {
   const sinceVersion2 = [
     cluster?.envFrom,
     cluster?.profiles,
+    secretOutputs,
   ];
   return sinceVersion2.some((field) => field !== undefined) ? 2 : 1;
 }
@@ -124,7 +129,9 @@ export function emptyState(): ClusterState {
 }
 
 /** What the module's create printed, without Hyve's own key. */
-export function outputsOf({ driverOutputs }: ClusterState): Record<string, string> {
+export function outputsOf(
+  { driverOutputs }: Pick<ClusterState, "driverOutputs">,
+): Record<string, string> {
   const { [PARAMS_HASH_KEY]: _, ...outputs } = driverOutputs;
   return outputs;
 }

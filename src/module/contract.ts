@@ -10,7 +10,6 @@ import type { Executor, Outputs } from "./executor.ts";
 export interface DriverHost {
   registry: Registry;
   executor: Executor;
-  variables: Variables;
   timeouts: Timeouts;
   /** The verified directory of a module that is not a plugin. */
   moduleDirectory(driver: DriverReference): Promise<string>;
@@ -32,6 +31,8 @@ export interface Driver {
 }
 
 export interface OperationCall {
+  /** The cluster's own, with those of its `envFrom`. */
+  variables: Variables;
   /** The stored driver outputs. */
   outputs: Outputs;
   /** Those that this cycle's beforeCreate printed. Unlike stored ones, they override params. */
@@ -54,7 +55,6 @@ export interface WorkflowCall extends Omit<OperationCall, "attempt"> {
   /** Without one, steps get an empty kubeconfig, never the ambient one. */
   kubeconfig?: Kubeconfig;
   executor: Executor;
-  variables: Variables;
   timeouts: Timeouts;
   /** The repository's root, if there is one. */
   root?: string;

@@ -21,7 +21,9 @@ export interface Script {
   container?: string;
   /** Relative to the repository's root. */
   workingDirectory?: string;
-  /** Laid over the environment's own variables. It may hold secrets. */
+  /** Its cluster's variables. */
+  variables: Variables;
+  /** Laid over `variables`. It may hold secrets. */
   env: Variables;
   /** Variables that must name a private file with this content, such as `KUBECONFIG`. */
   files: Readonly<Record<string, string>>;
@@ -72,7 +74,7 @@ export interface Executor {
   /** Runs a program for a TypeScript module. Absent where that would reach the host's files. */
   exec?(
     command: string[],
-    options: CommandOptions & { signal: AbortSignal },
+    options: CommandOptions & { variables: Variables; signal: AbortSignal },
   ): Promise<CommandResult>;
   /** Makes what auth gave safe to copy, where its login belongs to a kubeconfig of this machine. */
   shareLogin?(kubeconfig: Kubeconfig, cluster: Cluster): Promise<Kubeconfig>;

@@ -17,9 +17,9 @@ const IN_CLUSTER = /^KUBERNETES_SERVICE_(HOST|PORT)$/;
 
 /** Runs scripts on this machine, in the repository's root. */
 export function localExecutor(options: LocalOptions): Executor {
-  const { root, variables } = options;
+  const { root } = options;
   const auth = new LocalAuth(options);
-  const logins = new SharedLogins(variables, root);
+  const logins = new SharedLogins(options.variables, root);
   let contexts: Promise<string> | undefined;
   const launch: Launch = async (script, directory) => {
     using _watch = auth.watch(script);
@@ -27,15 +27,16 @@ export function localExecutor(options: LocalOptions): Executor {
   };
   return {
     async run(script): Promise<ScriptResult> {
-      requireTools(script, { ...variables, ...script.env }, root);
+      requireTools(script, { ...script.variables, ...script.env }, root);
       if (script.collectKubeconfig) return await auth.run(script, launch);
       await using directory = await temporaryDirectory();
       if (!script.module) return await launch(script, directory.path);
-      const KUBECONFIG = await (contexts ??= namedContexts(variables, root));
+      const KUBECONFIG = await (contexts ??= namedContexts(options.variables, root));
       return await launch({ ...script, files: { ...script.files, KUBECONFIG } }, directory.path);
     },
     shareLogin: (kubeconfig, { params }) => logins.share(kubeconfig, params.path),
-    exec(command, { env, cwd = ".", timeoutMs = DEFAULT_TIMEOUTS.operation, stdin, signal }) {
+    exec(command, { variables, env, cwd = ".", ...rest }) {
+      const { timeoutMs = DEFAULT_TIMEOUTS.operation, stdin, signal } = rest;
       const merged = {
         ...without(variables, AMBIENT, IN_CLUSTER),
         KUBECONFIG: "/dev/null",
@@ -58,7 +59,7 @@ async function runIn(
   if (script.workingDirectory && !(await ifExists(Deno.stat(cwd)))?.isDirectory) {
     throw new HyveError(`The workingDir of ${step}, "${script.workingDirectory}", is no directory`);
   }
-  const env = await environment(directory, script, local.variables);
+  const env = await environment(directory, script);
   const lacking = missingDeps(script, env, cwd);
   if (lacking) script.reporter.emit({ type: "warning", message: lacking });
 
@@ -79,13 +80,9 @@ async function runIn(
   return { outputs: output.result() };
 }
 
-async function environment(
-  directory: string,
-  script: Script,
-  variables: Variables,
-): Promise<Variables> {
+async function environment(directory: string, script: Script): Promise<Variables> {
   const hidden = script.collectKubeconfig ? [AMBIENT] : [AMBIENT, IN_CLUSTER];
-  const env: Record<string, string> = { ...without(variables, ...hidden), ...script.env };
+  const env: Record<string, string> = { ...without(script.variables, ...hidden), ...script.env };
   if (script.module) env.HYVE_MODULE_DIR = script.module.directory;
   // Without any KUBECONFIG, tools would fall back to ~/.kube/config.
   for (const [name, content] of Object.entries({ KUBECONFIG: "", ...script.files })) {

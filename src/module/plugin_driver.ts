@@ -106,8 +106,8 @@ function checkOutput(key: string, value: unknown): void {
 function contextFor(
   operation: Operation,
   cluster: Cluster,
-  { outputs, hookOutputs, mgmtKubeconfig, reporter, signal }: OperationCall,
-  { executor, timeouts, variables }: DriverHost,
+  { outputs, hookOutputs, mgmtKubeconfig, variables, reporter, signal }: OperationCall,
+  { executor, timeouts }: DriverHost,
 ): ModuleContext {
   const variable = (name: string): string | undefined => variableOf(variables, name);
   return {
@@ -138,7 +138,7 @@ function contextFor(
       }
       const env = { ...clusterVariables(cluster, { outputs, hookOutputs }), ...options.env };
       const timeoutMs = options.timeoutMs ?? timeoutOf(operation, timeouts);
-      return await executor.exec(command, { ...options, env, timeoutMs, signal });
+      return await executor.exec(command, { ...options, variables, env, timeoutMs, signal });
     },
   };
 }

@@ -37,6 +37,7 @@ export function scriptDriver(files: ModuleFiles, cluster: Cluster, host: DriverH
         image: runner?.image,
         env: requirements.env.filter(({ injected }) => !injected),
       },
+      variables: call.variables,
       env: clusterVariables(cluster, call),
       files: kubeconfigFiles(call.mgmtKubeconfig),
       tools: requirements.tools,

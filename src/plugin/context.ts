@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { expand } from "../input/expand.ts";
 import { parseObjects, parseYaml } from "../input/manifests.ts";
+import { substituteObjects } from "../input/substitute.ts";
 import { fieldChanges } from "../kube/apply/changes.ts";
 import type { ResourceEntry } from "../model/cluster.ts";
 import { variableOf, type Variables } from "../model/config.ts";
@@ -9,6 +10,7 @@ import { HyveError } from "../model/errors.ts";
 import { secretValues } from "../model/objects.ts";
 import { confined, protect, restore } from "../model/profiles/insertions.ts";
 import type { Reporter } from "../report/events.ts";
+import { distinctive } from "../secrets/policy.ts";
 import { checkCommand, within } from "./calls.ts";
 import { withConsole } from "./console.ts";
 import type {
@@ -29,6 +31,10 @@ export interface KindHost {
   registry: Registry;
   cluster: ClusterFacts;
   variables: Variables;
+  /** Those of `variables` that are secret. */
+  secrets: Variables;
+  /** Further names whose values may reach a Secret, as a chart's values may. */
+  possibleSecrets: ReadonlySet<string>;
   defaultNamespace: string;
   /** For an entry that sets no timeout. */
   timeoutMs: number;
@@ -98,7 +104,16 @@ export function createReader(call: KindCall, kube: KubeReads): Reader {
     restore: (value) => entry.insertions ? restore(value) : value,
     readFile: async (source) => await host.readFile(confined(source, entry.insertions)),
     directory: async (source) => await host.directory(confined(source, entry.insertions)),
-    parseObjects: (text, origin) => concealSecrets(parseObjects(text, origin), host.reporter),
+    isSecret: (name, options) =>
+      holdsSecret(host, name) || (!!options?.orMayBe && host.possibleSecrets.has(name)),
+    parseObjects(text, origin, lookup): KubeObject[] {
+      const isSecret = (name: string): boolean =>
+        lookup!(name) === context.variable(name) && holdsSecret(host, name);
+      const objects = lookup
+        ? substituteObjects({ text, origin }, { lookup, isSecret })
+        : parseObjects(text, origin);
+      return concealSecrets(objects, host.reporter);
+    },
     parseYaml,
     diff: fieldChanges,
     once: (name, work) => host.once(kind, name, work),
@@ -140,6 +155,12 @@ export function createWriter(
 export function concealSecrets(objects: KubeObject[], reporter: Reporter): KubeObject[] {
   for (const value of objects.flatMap(secretValues)) reporter.conceal(value);
   return objects;
+}
+
+/** A URL with a password in it is as secret as the password. */
+function holdsSecret({ variables, secrets }: KindHost, name: string): boolean {
+  const value = variableOf(variables, name) ?? "";
+  return Object.hasOwn(secrets, name) || distinctive(secrets).some(([, it]) => value.includes(it));
 }
 
 function createContext({ entry: { name: resource }, host, timeoutMs, signal }: KindCall): Context {

@@ -80,7 +80,13 @@ interface Kind<Spec> {
   /** What `ctx.run` may start, as leading words: `[["helm", "show"]]`. They must change nothing. */
   commands?: string[][];
   /** The variables whose values are hidden from the start of a run, before any script prints. */
-  secrets?(spec: Spec): string[];
+  secrets?(spec: Spec, ctx: SecretsReader): string[] | Promise<string[]>;
+}
+
+/** What `secrets` may read, before any script has run. */
+export interface SecretsReader extends Pick<Reader, "values" | "parseYaml"> {
+  /** `undefined` for a file that this run has no other reason to fetch. */
+  readFile(source: string): Promise<SourceFile | undefined>;
 }
 
 /** A kind that is a list of Kubernetes objects. The host compares, applies, tracks and prunes. */
@@ -160,7 +166,7 @@ export interface Refusal {
 }
 
 interface Variables {
-  /** A variable of the process or of `.env`. */
+  /** A variable of the cluster's `envFrom`, of the process or of `.env`. */
   variable(name: string): string | undefined;
   /** The same, and its value is hidden in all output from now on. */
   secret(name: string): string | undefined;
@@ -217,19 +223,31 @@ export interface Reader extends Context {
    */
   protect(text: string): string;
   restore<T>(value: T): T;
-  /** Reads a file of the repository (`./web.yaml`) or of a git source. */
+  /**
+   * Whether a variable is secret. With `orMayBe`, also if an entry's spec refers to it, as a chart
+   * that could put it in a Secret does. Keep those values out of what is hashed.
+   */
+  isSecret(name: string, options?: { orMayBe: boolean }): boolean;
+  /** Reads a file of the repository (`./web.yaml`) or of a git source. SOPS files are decrypted. */
   readFile(source: string): Promise<SourceFile>;
   /** The absolute path of a directory of the repository or of a git source. */
   directory(source: string): Promise<string>;
-  /** Reads manifest text as kubectl would. The values of its Secrets are concealed. */
-  parseObjects(text: string, origin: string): KubeObject[];
+  /**
+   * Reads manifest text as kubectl would. The values of its Secrets are concealed. With `lookup`,
+   * each `${NAME}` is replaced, in such a way that YAML takes no character from a value.
+   */
+  parseObjects(
+    text: string,
+    origin: string,
+    lookup?: (name: string) => string | undefined,
+  ): KubeObject[];
   /** Reads each document of other YAML text, as kubectl and Helm would. */
   parseYaml(text: string, origin: string): Json[];
   /** How two versions of an object differ, as `kube.compare` would show it. */
   diff(before: KubeObject, after: KubeObject): FieldChange[];
   /**
    * Does `work` once a run, however many clusters and entries of this kind ask for `key`. If it
-   * fails, each other cluster tries once for itself.
+   * fails, each other cluster tries once for itself. Clusters whose `envFrom` differs share nothing.
    */
   once<T>(key: string, work: () => Promise<T>): Promise<T>;
   /** Runs one of the kind's declared `commands`. */

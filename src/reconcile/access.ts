@@ -7,11 +7,13 @@ import type { Driver, OperationCall } from "../module/contract.ts";
 import { loadDriver } from "../module/driver.ts";
 import type { Status } from "../plugin/mod.ts";
 import { reportStep, scoped } from "../report/events.ts";
+import { referencedVariables, resolveOutputs } from "../secrets/outputs.ts";
 import { readStatus } from "./cluster/decide.ts";
 import { refuseOtherCluster } from "./cluster/identity.ts";
 import { refuseCycle } from "./fleet/cycles.ts";
 import type { Planner, StateHandle } from "./ports.ts";
 import { lookup, missingCluster, type Snapshot } from "./snapshot.ts";
+import { type ClusterEnvironment, FleetVariables } from "./secrets/variables.ts";
 
 /** What is known of a cluster until it is created or deleted. */
 interface Answers {
@@ -30,10 +32,12 @@ export interface AccessOptions {
 }
 
 /**
- * The only cache of modules, status, auth and connections in a run. It has no way to change a
+ * The only cache of modules, variables, status, auth and connections in a run. It cannot change a
  * cluster, and gives no access to one that is not the cluster that the state describes.
  */
 export class ClusterAccess {
+  readonly variables: FleetVariables;
+  readonly #environments = new Map<Cluster, Promise<ClusterEnvironment>>();
   readonly #drivers = new Map<Cluster, Promise<Driver>>();
   readonly #storedStates = new Map<Cluster, Promise<ClusterState>>();
   readonly #answers = new Map<Cluster, Answers>();
@@ -43,7 +47,9 @@ export class ClusterAccess {
     private readonly planner: Omit<Planner, "definitions">,
     private readonly snapshot: Snapshot,
     private readonly options: AccessOptions = {},
-  ) {}
+  ) {
+    this.variables = new FleetVariables(planner, snapshot);
+  }
 
   async state(cluster: Cluster): Promise<ClusterState> {
     return this.options.states?.get(cluster)?.current ??
@@ -60,13 +66,30 @@ export class ClusterAccess {
     return lost ? AbortSignal.any([signal, lost]) : signal;
   }
 
+  /** Reads the cluster's `envFrom`, and conceals its secrets. */
+  environment(cluster: Cluster): Promise<ClusterEnvironment> {
+    return this.#environments.getOrInsertComputed(
+      cluster,
+      async () =>
+        await this.variables.load(cluster, {
+          referenced: referencedVariables(await this.state(cluster)),
+          planned: this.options.states?.has(cluster) ?? false,
+        }),
+    );
+  }
+
+  /** The stored outputs, with their secrets filled in. */
+  async outputs(cluster: Cluster): Promise<Record<string, string>> {
+    const { variables } = await this.environment(cluster);
+    return resolveOutputs(await this.state(cluster), variables);
+  }
+
   driver(cluster: Cluster): Promise<Driver> {
-    const { registry, executor, environment, settings } = this.planner;
+    const { registry, executor, settings } = this.planner;
     return this.#drivers.getOrInsertComputed(cluster, () =>
       loadDriver(cluster, {
         registry,
         executor,
-        variables: environment.variables,
         timeouts: settings.timeouts,
         moduleDirectory: (driver) => this.snapshot.files.module(driver, cluster),
       }));
@@ -100,8 +123,9 @@ export class ClusterAccess {
   /** What every operation and hook is given. */
   async operationCall(cluster: Cluster): Promise<OperationCall> {
     return {
+      variables: (await this.environment(cluster)).variables,
       mgmtKubeconfig: await this.#mgmtKubeconfig(cluster),
-      outputs: (await this.state(cluster)).driverOutputs,
+      outputs: await this.outputs(cluster),
       signal: this.signal(cluster),
       reporter: scoped(this.planner.reporter, { cluster: cluster.name }),
     };
@@ -202,10 +226,10 @@ export class ClusterAccess {
         hint: "Add auth.yaml or auth.sh to the module, so that Hyve can reach the cluster.",
       });
     }
-    const { environment, settings, reporter } = this.planner;
+    const { settings, reporter } = this.planner;
     return await this.planner.connect({
       kubeconfig,
-      variables: environment.toolVariables,
+      variables: (await this.environment(cluster)).toolVariables,
       timeoutMs: settings.timeouts.api,
       cache: {
         file: join(settings.cacheDirectory, "verified", `${cluster.name}.json`),

@@ -2,8 +2,8 @@ import type { KubeWriter } from "../kube/contract.ts";
 import type { OperationCall } from "../module/contract.ts";
 import type { Outputs } from "../module/executor.ts";
 import { reportStep } from "../report/events.ts";
+import { withPrintedOutput } from "../secrets/outputs.ts";
 import type { ClusterContext } from "./cluster/context.ts";
-import { withOutput } from "./cluster/transitions.ts";
 import type { Effects } from "./effects.ts";
 import type { Definitions } from "./ports.ts";
 import { applyEntry } from "./resources/apply.ts";
@@ -38,8 +38,10 @@ export function liveEffects(
   /** Of this cycle's beforeCreate hook. */
   const hookOutputs: Outputs = {};
 
-  const storeOutput = (key: string, value: string): Promise<void> =>
-    state.update((current) => withOutput(current, key, value));
+  const storeOutput = async (key: string, value: string): Promise<void> => {
+    const { secrets } = await access.environment(cluster);
+    await state.update((current) => withPrintedOutput(current, key, value, secrets));
+  };
 
   const storeHookOutput = (key: string, value: string): Promise<void> => {
     hookOutputs[key] = value;

@@ -1,6 +1,7 @@
 import type { Connection, ConnectOptions, WritableConnection } from "../kube/contract.ts";
 import type { Cluster, DriverReference, HookEntry } from "../model/cluster.ts";
 import type { Timeouts, Variables } from "../model/config.ts";
+import type { EnvSource } from "../model/env_from.ts";
 import type { Problem } from "../model/errors.ts";
 import type { Overrides } from "../model/overrides.ts";
 import type { ClusterState } from "../model/state.ts";
@@ -96,10 +97,16 @@ export interface StateHandle extends AsyncDisposable {
 }
 
 export interface Environment {
-  /** What definitions, plugins and scripts see. */
+  /** What every cluster's entries, plugins and scripts see, beneath its own `envFrom`. */
   variables: Variables;
-  /** The environment of kubectl, Helm and plugins' commands. In local mode, the same. */
-  toolVariables: Variables;
+  /** They are kept in a Secret, so each of them is secret. */
+  allSecret?: boolean;
+  /** The environment of kubectl, Helm and plugins' commands. By default, the cluster's variables. */
+  toolVariables?: Variables;
+  /** The variables of one source of `envFrom`. No error quotes its content. */
+  read(source: EnvSource, readFile: (path: string) => Promise<SourceFile>): Promise<Variables>;
+  /** The text of a file that SOPS encrypted, for a cluster that has these variables. */
+  decrypt(file: SourceFile, variables: Variables): Promise<string>;
 }
 
 /** All that a dry run is given. */

@@ -7,18 +7,16 @@ import type { Outputs } from "../module/executor.ts";
 import { reportStep } from "../report/events.ts";
 import { ClusterAccess } from "./access.ts";
 import type { Planner } from "./ports.ts";
-import { concealSecretVariables } from "./resources/secrets.ts";
 import { takeSnapshot } from "./snapshot.ts";
 import { runWorkflowOn, type WorkflowContext } from "./workflows.ts";
 
 export type QueryContext = WorkflowContext;
 
 export async function openQuery(planner: Planner): Promise<QueryContext> {
-  const { executor, environment, settings, reporter, signal } = planner;
+  const { executor, settings, reporter, signal } = planner;
   const snapshot = await takeSnapshot(planner);
-  for (const { resources } of snapshot.clusters) concealSecretVariables(resources, planner);
   const access = new ClusterAccess(planner, snapshot);
-  return { snapshot, access, executor, environment, settings, reporter, signal };
+  return { snapshot, access, executor, settings, reporter, signal };
 }
 
 /** Empty if the module has no such operation. */

@@ -10,7 +10,7 @@ import { lookup, missingCluster } from "./snapshot.ts";
 
 export type WorkflowContext = Pick<
   ClusterContext,
-  "snapshot" | "access" | "executor" | "environment" | "settings" | "reporter" | "signal"
+  "snapshot" | "access" | "executor" | "settings" | "reporter" | "signal"
 >;
 
 /** Runs a workflow, for a hook or for a user, with what the run knows of its cluster. */
@@ -23,14 +23,15 @@ export async function runWorkflowOn(
   >,
 ): Promise<Outputs> {
   const { runWorkflow } = await import("../workflow/run.ts");
-  const { snapshot, access, executor, environment, settings, reporter, signal } = context;
+  const { snapshot, access, executor, settings, reporter, signal } = context;
   const { cluster } = call;
   return await runWorkflow(workflow, {
-    ...cluster ? await access.operationCall(cluster) : { outputs: {}, reporter },
+    ...cluster
+      ? await access.operationCall(cluster)
+      : { variables: await access.variables.shared(), outputs: {}, reporter },
     ...call,
     signal,
     executor,
-    variables: environment.variables,
     timeouts: settings.timeouts,
     root: settings.root,
     readFile: (source) => snapshot.files.file(source, cluster ?? recordedDefinition("", undefined)),

@@ -2,6 +2,8 @@ import { join } from "node:path";
 import { connect, connectWritable } from "../kube/connect.ts";
 import { localExecutor } from "../module/local_executor.ts";
 import type { Definitions, Engine } from "../reconcile/ports.ts";
+import { decrypt } from "../secrets/sops.ts";
+import { readEnvSource } from "../secrets/sources.ts";
 import { fileDefinitions } from "./definitions.ts";
 import type { Repository } from "./repository.ts";
 import { stateStore } from "../state/handle.ts";
@@ -25,13 +27,18 @@ function sharedDefinitions(repository: Repository): Definitions {
 export function localEngine(repository: Repository, { dryRun }: { dryRun: boolean }): Engine {
   const { root, config, variables, registry, reporter, signal, privateDirectory } = repository;
   const { strictDelete, strictResourceDelete, concurrency } = config.reconcile;
+  const programs = { cwd: root, timeoutMs: config.timeouts.query, signal };
   return {
     definitions: config.state.backend === "git"
       ? sharedDefinitions(repository)
       : fileDefinitions(repository),
     state: stateStore(configuredBackend(repository)),
     executor: localExecutor({ root, variables, dryRun }),
-    environment: { variables, toolVariables: variables },
+    environment: {
+      variables,
+      read: (source, readFile) => readEnvSource(source, readFile, { ...programs, env: variables }),
+      decrypt: (file, env) => decrypt(file, { ...programs, env }),
+    },
     connect,
     connectWritable,
     registry,

@@ -6,6 +6,7 @@ import { writtenSpec, writtenValue } from "../input/profiles/written.ts";
 import { readText } from "../input/text.ts";
 import type { Cluster, ResourceEntry } from "../model/cluster.ts";
 import { API_VERSION, clusterDocumentSchema, entrySchema } from "../model/cluster_schema.ts";
+import { withoutLocation } from "../model/env_from.ts";
 import { problemsOf } from "../model/errors.ts";
 import { type ClusterState, outputsOf } from "../model/state.ts";
 import { readClusterFiles } from "./named_files.ts";
@@ -53,7 +54,7 @@ export async function mergedDefinition(
     ...writtenSpec(document, clusterDocumentSchema, kinds),
     region: region || undefined,
     vars: vars?.root && writtenValue(vars.root, vars),
-    envFrom: envFrom.length > 0 ? envFrom.map(({ location: _, ...source }) => source) : undefined,
+    envFrom: envFrom.length > 0 ? envFrom.map(withoutLocation) : undefined,
     profiles: undefined,
     resources: undefined,
     driverOutputs: undefined,

@@ -5,6 +5,7 @@ import { loadPlugins } from "../plugin/loader.ts";
 import type { Plugin } from "../plugin/mod.ts";
 import { builtinRegistry, type Registry } from "../plugin/registry.ts";
 import type { Reporter } from "../report/events.ts";
+import { secretVariables, SERVE_TOKEN } from "../secrets/policy.ts";
 import { createSources, type Sources } from "../source/sources.ts";
 import { loadConfig, loadVariables } from "./config.ts";
 import { findRoot } from "./root.ts";
@@ -19,6 +20,8 @@ export interface Repository {
   config: Config;
   /** The process's environment over the `.env` file. */
   variables: Variables;
+  /** `HYVE_SERVE_TOKEN`, which is not among `variables`. */
+  serveToken: string | undefined;
   registry: Registry;
   sources: Sources;
   reporter: Reporter;
@@ -43,10 +46,10 @@ export async function openRepository(options: OpenOptions): Promise<Repository> 
   const { home, reporter, signal } = options;
   const root = await Deno.realPath(resolve(await findRoot(options)));
   const config = options.settings?.config ?? await loadConfig(root, reporter.emit);
-  const variables = {
-    ...options.settings?.variables ?? await loadVariables(root, config),
-    HYVE_HOME: home,
-  };
+  const loaded = options.settings?.variables ?? await loadVariables(root, config);
+  Object.values(secretVariables(loaded)).forEach(reporter.conceal);
+  const { [SERVE_TOKEN]: serveToken, ...others } = loaded;
+  const variables = { ...others, HYVE_HOME: home };
   const sources = createSources({
     root,
     cacheDirectory: join(home, "cache"),
@@ -59,5 +62,6 @@ export async function openRepository(options: OpenOptions): Promise<Repository> 
     await loadPlugins(registry, config.plugins, { sources, config, signal });
   }
   const privateDirectory = join(home, "repositories", sha256(root).slice(0, 16));
-  return { root, home, privateDirectory, config, variables, registry, sources, reporter, signal };
+  const settings = { config, variables, serveToken };
+  return { root, home, privateDirectory, ...settings, registry, sources, reporter, signal };
 }

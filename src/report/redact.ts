@@ -6,7 +6,11 @@ import type { EventBody } from "./events.ts";
 
 const MASK = "***";
 /** Anything shorter turns up by chance, inside ordinary words and numbers. */
-const DISTINCTIVE_LENGTH = 6;
+const DISTINCTIVE_LENGTH = 4;
+/** The same for a part of a secret, such as one of its lines. */
+const DISTINCTIVE_PART = 6;
+/** Hiding these would garble advice such as "delete: true", and protect nothing. */
+const NO_SECRET = /^\s*(?:true|false)?\s*$/;
 const WORD_CHARACTER = /[\p{L}\p{N}_]/u;
 
 /** Takes secrets out of events. Names of clusters, resources and objects are never touched. */
@@ -17,7 +21,7 @@ export class Redactor {
   readonly #spellings = new Set<string>();
 
   conceal(value: string): void {
-    if (value.trim() === "" || this.#secrets.has(value)) return;
+    if (NO_SECRET.test(value) || this.#secrets.has(value)) return;
     this.#secrets.add(value);
     this.#unspelled.push(value);
   }
@@ -59,9 +63,14 @@ export class Redactor {
   }
 
   #field(field: FieldChange): FieldChange {
+    const path = this.#ours(field.path);
+    // After a rotation, the old value holds a secret that this run has never seen.
+    if (field.before !== undefined && field.after !== undefined && this.#holdsSecret(field.after)) {
+      return { ...field, path, before: "(hidden)", after: "(hidden, changed)" };
+    }
     return {
       ...field,
-      path: this.#ours(field.path),
+      path,
       ...(field.before !== undefined && { before: this.value(field.before) }),
       ...(field.after !== undefined && { after: this.value(field.after) }),
     };
@@ -74,13 +83,22 @@ export class Redactor {
   }
 
   value(value: Json): Json {
-    if (typeof value === "string") return this.#ours(value);
-    if (typeof value === "number") return this.#ours(`${value}`) === `${value}` ? value : MASK;
+    if (typeof value === "string") return this.#whole(value);
+    if (typeof value === "number") return this.#whole(`${value}`) === `${value}` ? value : MASK;
     if (Array.isArray(value)) return value.map((item) => this.value(item));
     if (!isRecord(value)) return value;
     return Object.fromEntries(
       Object.entries(value).map(([key, item]) => [this.#ours(key), this.value(item ?? null)]),
     );
+  }
+
+  #holdsSecret(value: Json): boolean {
+    return JSON.stringify(this.value(value)) !== JSON.stringify(value);
+  }
+
+  /** A field's value. A short secret is hidden if it is all of that. */
+  #whole(text: string): string {
+    return this.#mask(text, (start, end) => start === 0 && end >= text.trimEnd().length);
   }
 
   /** Hyve never quotes a secret itself, so a short one in its words is there by chance. */
@@ -123,7 +141,6 @@ function spellings(secret: string): string[] {
   const quotedByGo = quoted.replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
   const parts = [
     ...[0, 1, 2].map((offset) => withinBase64(secret, offset)),
-    encodeURIComponent(secret.toWellFormed()),
     ...secret.split("\n").map((line) => line.trim()),
   ];
   return [
@@ -131,7 +148,11 @@ function spellings(secret: string): string[] {
     base64,
     quoted,
     quotedByGo,
-    ...parts.filter((part) => part.length >= DISTINCTIVE_LENGTH),
+    // In single quotes, as YAML and `set -x` write them.
+    secret.replaceAll("'", "''"),
+    secret.replaceAll("'", "'\\''"),
+    encodeURIComponent(secret.toWellFormed()),
+    ...parts.filter((part) => part.length >= DISTINCTIVE_PART),
   ];
 }
 

@@ -65,3 +65,24 @@ Deno.test("no field of a change keeps a secret", async () => {
   );
   await fc.assert(property, { seed: 1 });
 });
+
+Deno.test("a secret is hidden from four characters on, and a shorter one as a whole value", () => {
+  const secrets = ["q7Zx", "42", "true"];
+  const progress = redacted(secrets, { type: "progress", message: "cannot reach u:q7Zx1@db" });
+  assert.equal(progress.message, "cannot reach u:***1@db");
+  const fields = [
+    { path: "url", after: "u:q7Zx@db" },
+    { path: "pin", after: 42 },
+    { path: "image", before: "web:41", after: "web:42" },
+    { path: "flag", after: "true" },
+    { path: "rotated", before: ["u:earlier@db"], after: ["u:q7Zx@db"] },
+  ];
+  const { changes } = redacted(secrets, { type: "resource.drifted", changes: [{ fields }] });
+  assert.deepEqual(changes[0].fields, [
+    { path: "url", after: "u:***@db" },
+    { path: "pin", after: "***" },
+    fields[2],
+    fields[3],
+    { path: "rotated", before: "(hidden)", after: "(hidden, changed)" },
+  ]);
+});

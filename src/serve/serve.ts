@@ -5,6 +5,7 @@ import { isRecord } from "../model/objects.ts";
 import type { OpenOptions, Repository } from "../repo/repository.ts";
 import type { Listener } from "../report/events.ts";
 import { createReporter } from "../report/reporter.ts";
+import { SERVE_TOKEN } from "../secrets/policy.ts";
 import { systemReason } from "../system/files.ts";
 import { createApp } from "./http/app.ts";
 import { Catalog } from "./catalog.ts";
@@ -14,11 +15,7 @@ import { Reconciler } from "./reconciler.ts";
 import type { Open } from "./run.ts";
 import { Watcher } from "./watcher.ts";
 
-const TOKEN_VARIABLE = "HYVE_SERVE_TOKEN";
 const DEFAULT_PORT = 8080;
-const SECRET_NAME = /(?:PASS(?:WORD|WD|PHRASE)?|SECRET|TOKEN|KEY|CREDENTIALS?)$/i;
-/** A shorter value is more likely a switch, such as USE_TOKEN=false. */
-const SHORTEST_SECRET = 6;
 
 export interface ServeOptions extends Address {
   /** Fixed at the start: a checkout that hides hyve.yaml must not lead to another repository. */
@@ -49,20 +46,13 @@ export async function serve(options: ServeOptions): Promise<void> {
     checkConfig(repository.config, options);
     return repository;
   };
-  const { config, variables, home } = await openChecked(createReporter());
-  const givenToken = checkToken(variables[TOKEN_VARIABLE]);
+  const { config, serveToken, home } = await openChecked(createReporter());
+  const givenToken = checkToken(serveToken);
   const token = givenToken ?? randomBytes(24).toString("base64url");
 
   const open: Open = async (reporter) => {
     reporter.conceal(token);
-    const repository = await openChecked(reporter);
-    // Scripts have no business with it.
-    const { [TOKEN_VARIABLE]: _, ...variables } = repository.variables;
-    // A script may print one that no resource has used yet, and this log goes over the network.
-    for (const [name, value] of Object.entries(variables)) {
-      if (SECRET_NAME.test(name) && value.length >= SHORTEST_SECRET) reporter.conceal(value);
-    }
-    return { ...repository, variables };
+    return await openChecked(reporter);
   };
   const watcher = new Watcher(root, await Deno.realPath(home).catch(() => home));
   const reconciler = new Reconciler({ ...options, open, watcher });
@@ -107,7 +97,7 @@ function checkConfig({ server, reconcile }: Config, { explicit, dryRun }: ServeO
   if (mode && mode !== "none") {
     const message = `server.auth.mode in hyve.yaml is "${mode}", and forward auth is not offered`;
     throw new HyveError(`Cannot serve: ${message}`, {
-      hint: `Remove server.auth. Clients send the token in ${TOKEN_VARIABLE}, and a proxy that ` +
+      hint: `Remove server.auth. Clients send the token in ${SERVE_TOKEN}, and a proxy that ` +
         "checks other credentials can add it for them.",
     });
   }
@@ -121,7 +111,7 @@ function checkConfig({ server, reconcile }: Config, { explicit, dryRun }: ServeO
 function checkToken(value: string | undefined): string | undefined {
   const token = value?.trim();
   if (!token || /^[!-~]+$/.test(token)) return token || undefined;
-  throw new HyveError(`${TOKEN_VARIABLE} cannot be sent in an HTTP header`, {
+  throw new HyveError(`${SERVE_TOKEN} cannot be sent in an HTTP header`, {
     hint: `Use printable ASCII with no spaces, such as the output of "openssl rand -hex 24".`,
   });
 }

@@ -127,6 +127,7 @@ class WorkflowRun {
       container: step.container,
       // A file that Hyve has read needs no directory, and a Job would not have it.
       workingDirectory: command.files ? undefined : workingDirectory,
+      variables: this.call.variables,
       env,
       files,
       tools: step.action ? [{ name: "kubectl" }] : [],

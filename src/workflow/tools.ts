@@ -25,6 +25,7 @@ export async function checkTools(workflow: Workflow, call: WorkflowCall): Promis
     step: `${metadata.name}/requirements`,
     body: { text: [ASK_VERSION, ...asks, ""].join("\n") },
     container: spec.jobs[0]?.steps[0]?.container ?? spec.jobs[0]?.container,
+    variables: call.variables,
     env: Object.fromEntries(versioned.map(({ name }, at) => [`HYVE_TOOL_${at}`, name])),
     files: { KUBECONFIG: "" },
     tools,

@@ -40,6 +40,9 @@ helmTest("random keys and values mean what they mean to --set", async (box) => {
   const unused = (): never => assert.fail("There are no files or variables");
   const { flags, stdin } = await resolveValues({ values: Object.fromEntries(entries) }, {
     expand: (written) => written,
+    protect: (written) => written,
+    restore: (value) => value,
+    isSecret: unused,
     variable: unused,
     readFile: unused,
     parseYaml: unused,

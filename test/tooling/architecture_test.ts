@@ -20,7 +20,7 @@ const LAYERS = [
   ["repo"],
   ["state"],
   ["reconcile"],
-  ["module", "workflow", "kube", "source", "toolchain", "report", "plugin"],
+  ["module", "workflow", "kube", "source", "toolchain", "report", "plugin", "secrets"],
   ["input", "system"],
   ["model"],
 ];

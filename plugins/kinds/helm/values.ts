@@ -27,7 +27,7 @@ export interface ResolvedValues {
 
 type ValuesContext = Pick<
   Reader,
-  "expand" | "protect" | "restore" | "variable" | "readFile" | "parseYaml"
+  "expand" | "isSecret" | "protect" | "restore" | "variable" | "readFile" | "parseYaml"
 >;
 
 /** Merges the values files in order, and then `values`. */
@@ -73,9 +73,17 @@ export function yamlSafeJson(value: unknown): string {
 
 function flatValue(text: string, ctx: ValuesContext): Tree {
   const scalar = (written: string): Tree => {
-    const expanded = ctx.expand(written);
+    let isSecret = false;
+    const expanded = ctx.expand(written, (name) => {
+      isSecret ||= ctx.isSecret(name);
+      return ctx.variable(name);
+    });
     const value = typed(expanded);
-    if (typeof value !== "bigint" || expanded === written) return value;
+    if (expanded === written) return value;
+    // As a number, the password +007 would be 7.
+    const printsTheSame = value !== null && String(value) === expanded;
+    if (!printsTheSame && (isSecret || typeof value === "bigint")) return expanded;
+    if (typeof value !== "bigint") return value;
     // A variable's digits stay off the command line, in a form that still prints as digits.
     return Math.abs(Number(value)) < LARGE ? Number(value) : expanded;
   };

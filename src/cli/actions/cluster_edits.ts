@@ -14,6 +14,7 @@ import {
 import { localEngine } from "../../repo/engine.ts";
 import type { Repository } from "../../repo/repository.ts";
 import { findTemplate } from "../../repo/templates.ts";
+import { withPrintedOutput } from "../../secrets/outputs.ts";
 import { type Cli } from "../cli.ts";
 import { write } from "../write.ts";
 import { runFleet } from "./fleet.ts";
@@ -61,18 +62,22 @@ export function adopt(cli: Cli, name: string, flags: TemplateFlags): Promise<voi
     }
 
     const described: Record<string, string> = {};
-    const driverOutputs = { ...state.current.driverOutputs };
+    const outputs: [string, string][] = [];
     for (const [key, value] of Object.entries(await describeCluster(query, candidate))) {
       if (key.startsWith(PARAM_PREFIX)) {
         described[key.slice(PARAM_PREFIX.length).toLowerCase()] = value;
-      } else driverOutputs[key] = value;
+      } else outputs.push([key, value]);
     }
+    const { secrets } = await query.access.environment(candidate);
     const definition = clusterFromTemplate(template, { ...use, described });
     const { params } = await parseDefinition(repository, definition, template.origin);
     // The state goes first: a definition without its outputs could not be deleted.
     await state.archive();
     await state.update((current) => {
-      const adopted = { ...current, gone: undefined, lastStatus: status, driverOutputs };
+      const adopted = outputs.reduce<typeof current>(
+        (next, [key, value]) => withPrintedOutput(next, key, value, secrets),
+        { ...current, gone: undefined, lastStatus: status },
+      );
       return withParamsHash(adopted, paramsHash(params));
     });
     return `Adopted. Wrote ${(await writeCluster(repository, definition)).origin}`;

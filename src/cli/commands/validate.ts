@@ -7,10 +7,11 @@ import { type Cli, examples } from "../cli.ts";
 export function register(program: Command, cli: Cli): void {
   program.command("validate")
     .description("check the whole repository offline, and list every problem")
-    .addHelpText("after", examples("hyve validate", "hyve validate --json"))
-    .action(async () => {
+    .option("--no-env", "do not require the variables to be set, as in a lint job")
+    .addHelpText("after", examples("hyve validate", "hyve validate --no-env --json"))
+    .action(async ({ env }) => {
       const { validateRepository } = await import("../../repo/validate/mod.ts");
-      await reportValidation(cli, validateRepository);
+      await reportValidation(cli, (options) => validateRepository({ ...options, noEnv: !env }));
     });
 
   program.command("schema")

@@ -142,12 +142,15 @@ class Conversion {
   async #spec(
     document: Document,
     schema: DocumentSchema,
-    definition: SharedFields & Pick<Cluster, "profiles" | "resources">,
+    definition:
+      & SharedFields
+      & Pick<Cluster, "profiles" | "resources">
+      & Partial<Pick<Cluster, "envFrom">>,
   ): Promise<Record<string, unknown>> {
-    const { driver, hooks } = definition;
+    const { hooks } = definition;
     const written = this.#written(document, schema);
     const merged = definition.resources.map((it) => ({ ...it, [it.kind]: it.spec }));
-    const [first, ...rest] = localOnly(driver, merged);
+    const [first, ...rest] = localOnly(definition, merged);
     if (first) throw new InputError([first, ...rest]);
     const workflows: Record<string, HookEntry[]> = {};
     for (const [hook, entries] of Object.entries(hooks)) {

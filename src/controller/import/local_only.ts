@@ -1,5 +1,6 @@
 import type { DriverReference } from "../../model/cluster.ts";
 import { isMarkedToLeave } from "../../model/cluster_schema.ts";
+import { describeEnvSource, type EnvSource } from "../../model/env_from.ts";
 import type { Problem } from "../../model/errors.ts";
 import { isRecord } from "../../model/objects.ts";
 import { isLocal } from "../../source/address.ts";
@@ -9,7 +10,7 @@ const URL_OR_GIT_SOURCE = /^[a-z][\w+.-]*:\/\/|^[^/.][^/]*\.[^/]+\/[^/]+\/[^/]+/
 
 /** What a definition takes from this machine, and no custom resource can hold. */
 export function localOnly(
-  driver: DriverReference | undefined,
+  { driver, envFrom = [] }: { driver?: DriverReference; envFrom?: readonly EnvSource[] },
   entries: Record<string, unknown>[],
 ): Problem[] {
   const problems: Problem[] = [];
@@ -19,6 +20,12 @@ export function localOnly(
     refuse(
       "the module plugin:kubeconfig reads this machine's files",
       "Use an authOnly module from git that writes a variable to $KUBECONFIG.",
+    );
+  }
+  for (const source of envFrom.filter(({ secret }) => secret === undefined)) {
+    refuse(
+      `${describeEnvSource(source)} is local`,
+      'Put its variables in a Secret, and write "secret: NAME" in its place.',
     );
   }
   for (const { name, helm, kustomize } of entries.filter((entry) => !isMarkedToLeave(entry))) {

@@ -57,7 +57,8 @@ function access(namespace: string): KubeObject[] {
     rule("", "pods", "get list"),
     rule("", "pods/log", "get"),
     rule("", "pods/exec", "get create"),
-    rule("", "secrets", "create"),
+    // envFrom may name any Secret of the cluster's namespace.
+    rule("", "secrets", "get create"),
     rule("", "secrets", READ, ENVIRONMENT_SECRET),
     rule("", "events", "list create"),
   ];

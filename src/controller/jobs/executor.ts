@@ -15,8 +15,6 @@ import { relay } from "./relay.ts";
 export interface JobExecutorOptions {
   jobs: Jobs;
   config: HyveConfig;
-  /** The namespace's environment. */
-  variables: Variables;
   /** The environment of kubectl on the host. */
   hostVariables: Variables;
   hostKubeconfig(): Promise<string>;
@@ -60,7 +58,7 @@ export class JobExecutor implements Executor {
   }
 
   async #start(script: Script): Promise<Job> {
-    const { jobs, config, variables } = this.options;
+    const { jobs, config } = this.options;
     script.signal.throwIfAborted();
     this.#requireVariables(script);
     const name = jobName(jobs.owner, script.step, script.attempt);
@@ -72,12 +70,12 @@ export class JobExecutor implements Executor {
     };
     return await attempt(
       `Cannot start a Job for ${script.step}`,
-      async () => await jobs.start(plan, await payload(name, script, variables)),
+      async () => await jobs.start(plan, await payload(name, script, script.variables)),
     );
   }
 
-  #requireVariables({ module, env, files }: Script): void {
-    const { variables, jobs } = this.options;
+  #requireVariables({ module, variables, env, files }: Script): void {
+    const { jobs } = this.options;
     const given = { ...variables, ...env, ...files };
     const lines = (module?.env ?? []).filter(({ name }) => !given[name]).map((
       { name, description },

@@ -9,6 +9,7 @@ import type { Reporter } from "../../report/events.ts";
 import { type Catalog, hostRefusal } from "./catalog.ts";
 import { withoutChartSchemas } from "../tenancy/chart_guard.ts";
 import { type DefinitionsOptions, ObjectDefinitions } from "./definitions.ts";
+import { namespaceEnvironment } from "./environment.ts";
 import { JobExecutor } from "../jobs/executor.ts";
 import type { Jobs } from "../jobs/jobs.ts";
 import { confineKubeconfig } from "../tenancy/kubeconfig_guard.ts";
@@ -35,12 +36,8 @@ export async function clusterEngine(
   const { runtime, settings: { config, registry }, own, catalog, reporter, signal } = parts;
   const { host } = runtime;
   const { namespace, name } = own.object.metadata;
-  const { variables, toolVariables, gitVariables, root, directory } = await tenancyOf(
-    namespace,
-    runtime,
-  );
-  // Conditions and Events are shown to people who may not read the Secret.
-  for (const value of Object.values(variables)) reporter.conceal(value);
+  const tenancy = await tenancyOf(namespace, runtime);
+  const { gitVariables, root, directory } = tenancy;
 
   const hostTokens: string[] = [];
   async function hostKubeconfig(): Promise<string> {
@@ -75,11 +72,17 @@ export async function clusterEngine(
     executor: new JobExecutor({
       jobs: parts.jobs,
       config,
-      variables,
       hostVariables: { ...runtime.variables, KUBECONFIG: host.client.kubeconfigPath },
       hostKubeconfig,
     }),
-    environment: { variables, toolVariables },
+    environment: namespaceEnvironment(tenancy, {
+      client: host.client,
+      namespace,
+      isTenant: catalog.isTenant,
+      timeoutMs: config.timeouts.query,
+      reporter,
+      signal,
+    }),
     connect: async (options) => (await connectConfined(options)).connection,
     connectWritable: connectConfined,
     registry: catalog.isTenant ? withoutChartSchemas(registry) : registry,

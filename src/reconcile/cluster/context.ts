@@ -7,7 +7,7 @@ import type { Limits } from "../fleet/limits.ts";
 import type { Planner, RunOptions, StateHandle } from "../ports.ts";
 import type { Snapshot } from "../snapshot.ts";
 
-type Services = "registry" | "settings" | "environment" | "executor" | "reporter" | "signal";
+type Services = "registry" | "settings" | "executor" | "reporter" | "signal";
 
 /** The arguments of one cluster's cycle. Its `reporter` names the cluster in every event. */
 export interface ClusterContext extends Readonly<Pick<Planner, Services>> {

@@ -7,6 +7,7 @@ import { type ClusterState, PARAMS_HASH_KEY } from "../../model/state.ts";
 import type { Outputs } from "../../module/executor.ts";
 import type { Status } from "../../plugin/mod.ts";
 import { appliedHash } from "./params.ts";
+import { referencedVariables } from "../../secrets/outputs.ts";
 import { isPending } from "./transitions.ts";
 
 const STATUSES: readonly Status[] = [
@@ -39,7 +40,8 @@ export function decide({ cluster, state, status, deleting, provisioned }: Situat
   if (deleting && !provisioned) return { action: "unregister" };
   if (status === "ACTIVE") return { action: deleting ? "delete" : "converge" };
   if (!provisioned) return { action: "refuse", problem: notOursToCreate(status) };
-  const problem = status === "NOT_FOUND" && lookedElsewhere(cluster, state);
+  const problem = status === "NOT_FOUND" &&
+    (lookedElsewhere(cluster, state) ?? askedWithOtherOutputs(cluster, state));
   if (problem) return { action: "refuse", problem };
   if (!deleting) return { action: "create" };
   if (status === "FAILED") return { action: "delete" };
@@ -97,6 +99,22 @@ function lookedElsewhere(cluster: Cluster, state: ClusterState): Problem | undef
     hint: joinHints([
       "Undo the change; to move or rename a cluster, delete it first and then define it anew.",
       hint`If the old one is certainly gone, remove its state (${stateOf(cluster.name)}).`,
+    ], "\n"),
+  };
+}
+
+/** Nor does it if an output holds a secret, since nothing tells whether that has changed. */
+function askedWithOtherOutputs(cluster: Cluster, state: ClusterState): Problem | undefined {
+  const names = referencedVariables(state).join(" and ");
+  const hasExisted = PARAMS_HASH_KEY in state.driverOutputs || state.lastStatus !== "NOT_FOUND";
+  // After Hyve's own delete, NOT_FOUND is the answer that it waits for.
+  if (!names || !hasExisted || isPending(state, "afterDelete")) return undefined;
+  return {
+    message: `Status is NOT_FOUND, but the cluster's outputs depend on ${names}, ` +
+      "which may have changed, so the cluster may still exist",
+    hint: joinHints([
+      `Check that ${names} is as it was when the cluster was created.`,
+      hint`If the cluster is certainly gone, remove its state (${stateOf(cluster.name)}).`,
     ], "\n"),
   };
 }

@@ -1,5 +1,6 @@
 // How the lifecycle changes a cluster's state. Each function gives a new state.
 import { type Cluster, type Hook, type HookEntry, HOOKS } from "../../model/cluster.ts";
+import { withoutLocation } from "../../model/env_from.ts";
 import { isRelease } from "../../model/go_state.ts";
 import {
   type AppliedResource,
@@ -25,7 +26,7 @@ export function withDefinition(
     region: cluster.region,
     params: cluster.params,
     profiles: cluster.profiles,
-    envFrom: unlessEmpty(cluster.envFrom.map(({ location: _, ...source }) => source)),
+    envFrom: unlessEmpty(cluster.envFrom.map(withoutLocation)),
     onDelete: unlessEmpty(cluster.hooks.onDelete),
     afterDelete: unlessEmpty(cluster.hooks.afterDelete),
     dependsOn: unlessEmpty(cluster.dependsOn),
@@ -60,7 +61,7 @@ export function recordedDefinition(name: string, recorded: RecordedCluster | und
   };
 }
 
-export function withOutput(state: ClusterState, key: string, value: string): ClusterState {
+function withOutput(state: ClusterState, key: string, value: string): ClusterState {
   return { ...state, driverOutputs: { ...state.driverOutputs, [key]: value } };
 }
 

@@ -7,7 +7,6 @@ import type { ClusterContext, ClusterResult } from "../cluster/context.ts";
 import { reconcileCluster } from "../cluster/lifecycle.ts";
 import type { Effects } from "../effects.ts";
 import type { Planner, RunOptions } from "../ports.ts";
-import { concealSecretVariables } from "../resources/secrets.ts";
 import { predecessors, reasonToWait, type Results } from "./dependencies.ts";
 import { Limits } from "./limits.ts";
 import { hasSelectedEntry } from "./only.ts";
@@ -31,15 +30,14 @@ export async function runFleet(
   const { dryRun } = mode;
   const log = new OutcomeLog(given.reporter, dryRun);
   const planner = { ...given, reporter: log.reporter };
-  const { registry, settings, environment, executor, reporter, signal } = planner;
+  const { registry, settings, executor, reporter, signal } = planner;
 
   await using fleet = await openFleet(planner, options, mode.openState);
   const { snapshot, clusters, states } = fleet;
   const access = new ClusterAccess(planner, snapshot, { states, noCache: options.noCache });
   const limits = new Limits(options, settings);
   const shared = { snapshot, access, limits, options, once: once() };
-  const services = { registry, settings, environment, executor, signal };
-  for (const { resources } of snapshot.clusters) concealSecretVariables(resources, planner);
+  const services = { registry, settings, executor, signal };
 
   const refused = Map.groupBy(fleet.refused, ({ name, origin }) => name ?? origin);
   const names = [...clusters.map(({ name }) => name), ...refused.keys()];
@@ -112,6 +110,7 @@ async function runCycle(
   if (!(state.current.gone && isDeleting(cluster, snapshot.takenAt))) {
     await ordered;
     await access.driver(cluster);
+    await access.environment(cluster);
     const reason = await reasonToWait(context, cluster, results);
     if (reason) return { state: "waiting", reason };
   }

@@ -7,6 +7,7 @@ import { callKind } from "../../plugin/context.ts";
 import type { Json, KubeObject, Plan } from "../../plugin/mod.ts";
 import type { LiveRef } from "../deletion/decide.ts";
 import type { StateHandle } from "../ports.ts";
+import { restartWorkloads } from "../secrets/restart.ts";
 import { keepsOtherFields } from "./adoption.ts";
 import { compareOptions, type ResourceContext, timeoutOf } from "./context.ts";
 import type { KnownPlan } from "./entry_plan.ts";
@@ -52,6 +53,11 @@ export async function applyEntry(
     : await applyObjects(plan, before, context);
   try {
     confirmApplied(plan, after.changes, host.reporter);
+    const stamp = recordOf(state.current, entry.name)!.pendingRestart;
+    if (stamp) {
+      const kube = { reader: await context.reader(), writer: await writer(), timeoutMs };
+      await restartWorkloads(plan, stamp, kube, host.reporter);
+    }
     await observer?.waitUntilReady(after.objects.filter(isDue).map(refOf), timeoutMs);
   } finally {
     // With `wait`, a Job that failed or was not seen to end is made again.

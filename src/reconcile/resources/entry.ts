@@ -19,6 +19,7 @@ import {
 import { driftReason, plannedDeletions, recordOf, withObjects, withRecord } from "./inventory.ts";
 import { planEntry } from "./plan.ts";
 import { reviewRefusals } from "./refusals.ts";
+import { withRestartNotes } from "../secrets/restart.ts";
 import { disabledWarning, skipCauseOf } from "./skip.ts";
 
 /** How far a cluster's entries have come in this cycle. */
@@ -97,6 +98,7 @@ async function applyDrifted(
   const plan = progress.plans[index] as KnownPlan;
   const { entry, reads, managed } = plan;
   const { emit } = scoped(context.reporter, { resource: entry.name });
+  const record = recordOf(state.current, entry.name);
   const adopted = adoptions(plan, state.current);
   await attempt(`Cannot apply resource "${entry.name}"`, async () => {
     reviewRefusals(plan, dryRun ? progress.applied : undefined, emit);
@@ -109,7 +111,7 @@ async function applyDrifted(
       applied: progress.applied,
       unplanned,
     });
-    const changes = withAdoptionNotes(plan, adopted);
+    const changes = withRestartNotes(withAdoptionNotes(plan, adopted), plan, record);
     emit({ type: "resource.drifted", dryRun, reason, changes, versions: managed?.versions });
     try {
       progress.written.set(index, await effects.apply(plan, deletions, resources));

@@ -14,6 +14,7 @@ import {
 import type { Json, KubeObject, ObjectRef } from "../../plugin/mod.ts";
 import type { DriftReason } from "../../report/events.ts";
 import type { EntryPlan, KnownPlan } from "./entry_plan.ts";
+import { restartStamp } from "../secrets/restart.ts";
 
 /** An inherited entry stays marked for deletion for good. Once nothing is tracked, it is silent. */
 export function isLeftOut(entry: ResourceEntry, state: ClusterState): boolean {
@@ -114,6 +115,7 @@ export function withIntent(state: ClusterState, plan: KnownPlan): ClusterState {
     id: managed?.id,
     receipt: managed && asStored(managed.receipt),
     unfinished: true,
+    pendingRestart: restartStamp(plan, record, new Date()),
     objects: [
       ...[...tracked].filter(([key]) => !declared.has(key)).map(([, left]) => left),
       ...declared.values(),
@@ -151,7 +153,8 @@ export function withObjects(record: AppliedResource, plan: KnownPlan): AppliedRe
 
 export function finished(record: AppliedResource, hash: string, now: Date): AppliedResource {
   const appliedAt = now.toISOString().replace(/\.\d+Z$/, "Z");
-  return { ...record, sourceSHA256: hash, appliedAt, unfinished: undefined };
+  const done = { unfinished: undefined, pendingRestart: undefined };
+  return { ...record, sourceSHA256: hash, appliedAt, ...done };
 }
 
 /** For a dry run: the state as if the plan had been applied. */

@@ -15,8 +15,9 @@ export async function reconcileResources(context: ClusterContext): Promise<void>
   const { cluster, state, effects: { dryRun }, options, reporter, signal } = context;
   if (cluster.resources.length + Object.keys(state.current.appliedResources).length === 0) return;
   // Stored outputs are those of an earlier cluster, if this one is yet to be created.
-  const outputs = context.access.isNotYetCreated(cluster) ? {} : outputsOf(state.current);
-  await using resources = await openResourceContext(context, outputs);
+  const { access } = context;
+  const driverOutputs = access.isNotYetCreated(cluster) ? {} : await access.outputs(cluster);
+  await using resources = await openResourceContext(context, outputsOf({ driverOutputs }));
   const entries = cluster.resources.filter((entry) => !entry.delete);
   reporter.emit({ type: "resources.started", defaultNamespace: resources.host.defaultNamespace });
   // kubectl starts while the files are read. Whatever first needs it reports a failure.

@@ -12,7 +12,6 @@ import type { Snapshot } from "../snapshot.ts";
 import { KNOWN_AFTER_CREATE } from "./entry_plan.ts";
 import { openResourceContext } from "./open_context.ts";
 import { planEntries } from "./plan.ts";
-import { concealSecretVariables } from "./secrets.ts";
 
 /** It has `objects`, or else an `error`. */
 export interface RenderedEntry {
@@ -28,10 +27,9 @@ export async function renderObjects(
   cluster: Cluster,
   entries: readonly ResourceEntry[],
 ): Promise<RenderedEntry[]> {
-  concealSecretVariables(cluster.resources, planner);
   const access = new ClusterAccess(planner, snapshot);
   access.assume(cluster, "ACTIVE", { notYetCreated: true });
-  const outputs = outputsOf(await access.state(cluster));
+  const outputs = outputsOf({ driverOutputs: await access.outputs(cluster) });
   const reporter = scoped(planner.reporter, { cluster: cluster.name });
   const run = {
     snapshot,

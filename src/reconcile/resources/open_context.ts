@@ -9,6 +9,7 @@ import { temporaryDirectory } from "../../system/files.ts";
 import { runProcess } from "../../system/process.ts";
 import type { ClusterContext } from "../cluster/context.ts";
 import type { ResourceContext } from "./context.ts";
+import { variablesInSpecs } from "../secrets/entries.ts";
 
 /** All entries are planned at once, and a kind's command may well take 60 MB. */
 const MAX_COMMANDS = 4;
@@ -18,9 +19,9 @@ export async function openResourceContext(
   context: Omit<ClusterContext, "effects" | "state">,
   outputs: ClusterFacts["outputs"],
 ): Promise<ResourceContext & AsyncDisposable> {
-  const { cluster, snapshot, access, registry, settings, environment, options, signal, once } =
-    context;
+  const { cluster, snapshot, access, registry, settings, options, signal, once } = context;
   const reporter = withoutRepeatedWarnings(context.reporter);
+  const environment = await access.environment(cluster);
   const auth = await access.auth(cluster);
   const offline = access.isNotYetCreated(cluster);
   const cleanup = new AsyncDisposableStack();
@@ -35,6 +36,8 @@ export async function openResourceContext(
     registry,
     cluster: { ...cluster, outputs },
     variables: environment.variables,
+    secrets: environment.secrets,
+    possibleSecrets: variablesInSpecs(cluster.resources),
     defaultNamespace: auth?.namespace ?? "default",
     timeoutMs: settings.timeouts.resource,
     cacheDirectory: settings.cacheDirectory,
@@ -42,7 +45,7 @@ export async function openResourceContext(
     recover: options[RECOVER] ?? false,
     reporter,
     signal,
-    readFile: (source) => snapshot.files.file(source, cluster),
+    readFile: (source) => access.variables.readFile(source, cluster, environment),
     directory: (source) => snapshot.files.directory(source, cluster),
     temporaryDirectory: async () => cleanup.use(await temporaryDirectory()).path,
     async once({ definition: { key, commands = [] } }, name, work) {
@@ -50,7 +53,7 @@ export async function openResourceContext(
       if (commands.length > 0) await kubeconfigPath();
       // The work runs in its first caller's context, so a failure may be that cluster's alone.
       const forItself = () => once(`cluster ${cluster.name} kind ${key} ${name}`, work);
-      return await once(`kind ${key} ${name}`, forItself).catch(forItself);
+      return await once(`kind ${key} ${environment.key} ${name}`, forItself).catch(forItself);
     },
     run: (command, { env, cwd = ".", ...rest }) =>
       limit(async () => {

@@ -2,7 +2,7 @@
 import { checkIgnoreRules } from "../../kube/apply/ignore_check.ts";
 import type { ResourceEntry } from "../../model/cluster.ts";
 import { attempt, Interrupted } from "../../model/errors.ts";
-import { canonicalJson, sha256 } from "../../model/hash.ts";
+import { canonicalJson } from "../../model/hash.ts";
 import { identity, isContainer, isCrd, isNamespace, isRecord, refOf } from "../../model/objects.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { callKind, concealSecrets, createReader } from "../../plugin/context.ts";
@@ -15,7 +15,8 @@ import type { EntryPlan, KnownPlan } from "./entry_plan.ts";
 import { recordOf } from "./inventory.ts";
 import { expiredOf, markExpired } from "./jobs.ts";
 import { ReadSet } from "./read_set.ts";
-import { renderEntry, type Rendering } from "./render.ts";
+import { configHash, renderEntry, type Rendering } from "./render.ts";
+import { refuseCiphertext } from "../secrets/entries.ts";
 
 const READY: Health = { state: "ready" };
 const ABSENT: Health = { state: "progressing", reason: "it does not exist" };
@@ -162,8 +163,9 @@ async function planManaged(
     (call) => kind.definition.plan(entry.spec, createReader(call, kube), previous),
   );
   checkResult("plan", managed, kind);
+  refuseCiphertext(managed.objects ?? []);
   return {
-    hash: sha256(canonicalJson(managed.config)),
+    hash: configHash(canonicalJson(managed.config), host),
     objects: concealSecrets(managed.objects ?? [], host.reporter),
     ...liveFacts(comparisons.flat()),
     changes: managed.changes,

@@ -2,11 +2,13 @@ import type { ResourceEntry } from "../../model/cluster.ts";
 import { attempt, HyveError } from "../../model/errors.ts";
 import { canonicalJson, sha256 } from "../../model/hash.ts";
 import { isRecord, isSecret } from "../../model/objects.ts";
-import { callKind, concealSecrets, createReader } from "../../plugin/context.ts";
+import { callKind, concealSecrets, createReader, type KindHost } from "../../plugin/context.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
 import { checkResult } from "../../plugin/results.ts";
+import { distinctive, withoutSecrets } from "../../secrets/policy.ts";
 import { kubeReads, type ResourceContext } from "./context.ts";
 import type { ReadSet } from "./read_set.ts";
+import { refuseCiphertext } from "../secrets/entries.ts";
 
 export interface Rendering {
   objects: KubeObject[];
@@ -39,8 +41,19 @@ export function renderEntry(
         hint: `To remove what it made, set "delete: true" on the entry.`,
       });
     }
-    return { objects, hash: sha256(rendered.config ?? canonicalJson(objects.map(withoutValues))) };
+    refuseCiphertext(objects);
+    const hash = rendered.config === undefined
+      ? sha256(withoutSecrets(canonicalJson(objects.map(withoutValues)), host.secrets))
+      : configHash(rendered.config, host);
+    return { objects, hash };
   });
+}
+
+/** A kind leaves secrets out of its configuration, but cannot tell that an output brought one in. */
+export function configHash(config: string, { cluster, secrets }: KindHost): string {
+  const outputs = Object.values(cluster.outputs).join("\0");
+  const inOutputs = distinctive(secrets).filter(([, value]) => outputs.includes(value));
+  return sha256(withoutSecrets(config, Object.fromEntries(inOutputs)));
 }
 
 /** The hash is committed, so it covers a Secret's keys and not its values. */

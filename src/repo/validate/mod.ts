@@ -23,9 +23,11 @@ export interface Validation {
   findings: Finding[];
 }
 
-export async function validateRepository(options: OpenOptions): Promise<Validation> {
+export async function validateRepository(
+  options: OpenOptions & { noEnv?: boolean },
+): Promise<Validation> {
   const findings = new Findings();
-  const repository = await openLeniently(options, findings);
+  const repository = { ...await openLeniently(options, findings), noEnv: options.noEnv };
   const profiles = new ProfileFiles(repository.root);
   const clusters = await readClusterFiles(repository, profiles);
   const templates = await readTemplateFiles(repository, profiles);

@@ -2,11 +2,14 @@ import { SourceText } from "../../input/yaml/source_text.ts";
 import { NAMED_RESOURCE_PREFIX, type ResourceEntry } from "../../model/cluster.ts";
 import { HyveError } from "../../model/errors.ts";
 import { createReader, type KindHost } from "../../plugin/context.ts";
-import type { ClusterFacts, Reader, SourceFile } from "../../plugin/mod.ts";
+import type { ClusterFacts, KubeObject, Reader, SourceFile } from "../../plugin/mod.ts";
+import { secretVariables } from "../../secrets/policy.ts";
+import { sopsFormat } from "../../secrets/sops.ts";
 import { isLocal, parseGitSource } from "../../source/address.ts";
 import { sleep } from "../../system/retry.ts";
 import { readSource } from "../definitions.ts";
 import type { Repository } from "../repository.ts";
+import type { KnownVariables } from "./variables.ts";
 
 /** Ends a kind's work where it would need the network, a cluster or a program. */
 export class OutOfReach extends HyveError {
@@ -18,6 +21,7 @@ export class OutOfReach extends HyveError {
 export interface OfflineUse {
   entry: ResourceEntry;
   cluster: ClusterFacts;
+  known: KnownVariables;
   /** A directory that is removed afterwards. */
   scratch: string;
   warn(message: string): void;
@@ -32,8 +36,8 @@ export function offlineReader(
   repository: Repository,
   use: OfflineUse,
 ): Reader & { settled(): Promise<void> } {
-  const { config, registry, reporter, signal, sources, variables } = repository;
-  const { entry, cluster, scratch } = use;
+  const { config, registry, reporter, signal, sources } = repository;
+  const { entry, cluster, scratch, known: { variables, own, complete } } = use;
   const files: SourceFile[] = [];
   let localReads = 0;
 
@@ -58,6 +62,8 @@ export function offlineReader(
     registry,
     cluster,
     variables,
+    secrets: secretVariables(variables, Object.keys(own)),
+    possibleSecrets: new Set(),
     signal,
     defaultNamespace: "default",
     timeoutMs: config.timeouts.resource,
@@ -73,7 +79,7 @@ export function offlineReader(
         });
         files.push(file);
         return file;
-      }),
+      }).then((file) => sopsFormat(file) ? stop() : file),
     directory: (source) => ifLocal(source, () => sources.directory(source)),
     temporaryDirectory: () => Deno.makeTempDir({ dir: scratch }),
     once: (_kind, _key, work) => work(),
@@ -82,7 +88,22 @@ export function offlineReader(
   const kind = registry.kinds.get(entry.kind)!;
   const call = { entry, kind, host, signal, timeoutMs: entry.timeoutMs ?? host.timeoutMs };
   const reader = createReader(call, { get: stop, list: stop, compare: stop });
-  return Object.assign(reader, { expand: locatingUnset(reader, files, use), settled });
+  const overrides = complete ? { expand: locatingUnset(reader, files, use) } : passingUnset(reader);
+  return Object.assign(reader, overrides, { settled });
+}
+
+/** Puts a stand-in for each unset variable, so that the rest of a manifest is still checked. */
+function passingUnset({ expand, parseObjects, variable }: Reader): Partial<Reader> {
+  return {
+    expand: (text, lookup = variable) => expand(text, (name) => lookup(name) ?? name),
+    parseObjects(text, origin, lookup): KubeObject[] {
+      if (!lookup) return parseObjects(text, origin);
+      // One that has a line to itself may be a fragment, which nothing can stand in for.
+      const alone = [...text.matchAll(/^[ -]*\$\{(\w+)\}\s*$/gm)];
+      if (alone.some(([, name]) => lookup(name!) === undefined)) throw new OutOfReach();
+      return parseObjects(text, origin, (name) => lookup(name) ?? name);
+    },
+  };
 }
 
 /** Gives an unset variable its line in the file, or lets the check go on past it in a single value. */

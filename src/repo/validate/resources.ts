@@ -4,9 +4,9 @@ import { checkIgnoreRules } from "../../kube/apply/ignore_check.ts";
 import { explain, type Problem, problemsOf } from "../../model/errors.ts";
 import { temporaryDirectory } from "../../system/files.ts";
 import type { ProfileFiles } from "../profiles.ts";
-import type { Repository } from "../repository.ts";
 import type { Findings, Severity } from "./findings.ts";
 import { offlineReader, OutOfReach } from "./offline_reader.ts";
+import { type CheckedRepository, checkEnvFrom } from "./variables.ts";
 
 export interface Owner {
   noun: "cluster" | "template";
@@ -15,7 +15,7 @@ export interface Owner {
 
 /** Has each entry's own kind resolve it, as far as that goes offline. */
 export async function checkResources(
-  repository: Repository,
+  repository: CheckedRepository,
   { noun, document }: Owner,
   profiles: ProfileFiles,
   findings: Findings,
@@ -30,6 +30,11 @@ export async function checkResources(
   // What an entry with a stand-in refers to cannot be told yet.
   const entries = (composed?.entries ?? []).map(({ entry }) => entry)
     .filter((it) => !it.delete && it.spec !== undefined && !it.withOutputs);
+  const envFrom = composed?.envFrom ?? [];
+  // A template's sources are for clusters that do not exist yet.
+  const known = template && envFrom.length > 0
+    ? { variables: repository.variables, own: {}, complete: false }
+    : await checkEnvFrom(repository, envFrom, findings);
   if (entries.length === 0) return;
   await using scratch = await temporaryDirectory();
   const { cluster: identity, ...facts } = factsOf(document);
@@ -52,6 +57,7 @@ export async function checkResources(
         return;
       }
       for (const problem of problemsOf(explain(subject, error))) {
+        if (problem.code === "variable-not-set" && !known.complete) continue;
         // A cluster that is made from the template may well supply the variable.
         const isExpected = template && problem.code === "variable-not-set";
         const severity = isExpected ? "warning" : "error";
@@ -64,6 +70,7 @@ export async function checkResources(
     const reader = offlineReader(repository, {
       entry,
       cluster,
+      known,
       scratch: scratch.path,
       warn: (message) => add("warning", { message: `${subject}: ${message}` }),
       onStop: () => stopped = true,

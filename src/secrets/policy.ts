@@ -1,0 +1,33 @@
+// Which variables are secret, in every front end. src/report/redact.ts hides their values.
+import type { Variables } from "../model/config.ts";
+
+/** Only the server reads it. No script, kind or program is given it. */
+export const SERVE_TOKEN = "HYVE_SERVE_TOKEN";
+
+/** From this length on, a secret that occurs in other text is not there by chance. */
+const DISTINCTIVE_LENGTH = 8;
+const SECRET_NAME = /(?:PASS(?:WORD|WD|PHRASE)?|SECRET|TOKEN|KEY|CREDENTIALS?)$/i;
+/** As in `USE_TOKEN=no`. */
+const SWITCH = /^(?:[01]|true|false|yes|no|on|off)$/i;
+
+/** The variables that are secret by their name, or because they are among `named`. */
+export function secretVariables(variables: Variables, named: Iterable<string> = []): Variables {
+  const names = new Set(named);
+  return Object.fromEntries(
+    Object.entries(variables).filter(([name, value]) =>
+      names.has(name) || (SECRET_NAME.test(name) && !SWITCH.test(value))
+    ),
+  );
+}
+
+/** Names and values of the secrets that can be recognized inside other text, longest first. */
+export function distinctive(secrets: Variables): [name: string, value: string][] {
+  return Object.entries(secrets).filter(([, value]) => value.length >= DISTINCTIVE_LENGTH)
+    .sort(([, a], [, b]) => b.length - a.length);
+}
+
+/** For text that is about to be hashed. Secrets may be in it as they are, or quoted as JSON. */
+export function withoutSecrets(text: string, secrets: Variables): string {
+  return distinctive(secrets).flatMap(([, value]) => [value, JSON.stringify(value).slice(1, -1)])
+    .reduce((rest, spelling) => rest.replaceAll(spelling, "***"), text);
+}
