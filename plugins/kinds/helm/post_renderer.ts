@@ -1,6 +1,6 @@
 // Lets this process edit the objects between Helm's rendering and its writing.
 import { existsSync } from "node:fs";
-import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { mkdir, open, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CommandResult, Writer } from "../../../src/plugin/mod.ts";
@@ -8,16 +8,19 @@ import type { Environment } from "./command.ts";
 
 const NAME = "hyve";
 
-/** Leaves the rendering in `in`, and waits for `out`. An empty `out` means that we failed. */
+/**
+ * Sends the rendering to `in`, and gives what comes from `out`, which is empty if we failed. Both
+ * are named pipes, so that no Secret is written to disk.
+ */
 const SCRIPT = `#!/bin/sh
 set -e
 cd "\${0%/*}"
-cat >partial
-mv partial in
-until [ -e out ]; do [ -e "$0" ]; sleep 0.05; done
-mv out sent
-[ -s sent ]
-cat sent
+[ -p in ] || mkfifo in out
+: >waiting
+cat >in
+reply=$(cat out && echo .)
+[ "$reply" != . ]
+printf %s "\${reply%.}"
 `;
 
 /** Helm 4 takes only a plugin. */
@@ -44,21 +47,30 @@ export async function withPostRenderer(
   let running = true;
   const answer = async (): Promise<void> => {
     for (; running; await sleep(25)) {
-      if (!existsSync(file("in"))) continue;
+      if (!existsSync(file("waiting"))) continue;
       let edited = "";
       try {
-        await rename(file("in"), file("received"));
-        edited = `${edit(await readFile(file("received"), "utf8"))}\n`;
+        await rm(file("waiting"));
+        edited = `${edit(await readFile(file("in"), "utf8"))}\n`;
       } finally {
-        await writeFile(file("reply"), edited);
-        await rename(file("reply"), file("out"));
+        await writeFile(file("out"), edited);
       }
     }
   };
   const helm = major < 4
     ? run(`--post-renderer=${file("edit")}`, {})
     : run(`--post-renderer=${NAME}`, { HELM_PLUGINS: plugins });
-  const both = [helm.finally(() => running = false), answer()] as const;
-  await Promise.allSettled(both);
+  let answering = true;
+  const both = [helm, answer().finally(() => answering = false)] as const;
+  const settled = Promise.allSettled(both);
+  await Promise.allSettled([helm]);
+  running = false;
+  // If Helm was killed, `answer` may be waiting for the other end of a pipe.
+  for (; answering; await sleep(5)) {
+    for (const name of ["in", "out"]) {
+      await open(file(name), "r+").then((it) => it.close(), () => {});
+    }
+  }
+  await settled;
   return (await Promise.all(both))[0];
 }
