@@ -18,8 +18,15 @@ const MOST_BYTES = 128 * 1024 - 1;
  * be part of a password. Only a person writes comments, and then with a space after the `#`.
  */
 export function parseVariables({ text, origin }: SourceFile, byHand: boolean): Variables {
+  // A failed export leaves one, and the cluster would then get the environment's values.
+  if (text.trim() === "") {
+    throw new HyveError(byHand ? "It is empty" : "It printed no variables", {
+      hint: "If it should give no variables, let its content be {}.",
+    });
+  }
   const ambiguous = byHand ? /[ \t]#+[^\s#]/ : /[ \t]#/;
-  const isDotenv = /\.env$/.test(origin) || ASSIGNMENT.test(FIRST_LINE.exec(text)?.[0] ?? "");
+  const first = FIRST_LINE.exec(text)?.[0] ?? "";
+  const isDotenv = ASSIGNMENT.test(first) || (origin.endsWith(".env") && !/^\s*\{/.test(first));
   return checkVariables(
     isDotenv
       ? parseDotenv(text, origin, ambiguous)

@@ -57,10 +57,6 @@ async function readCommand(command: string[], options: ProgramOptions): Promise<
     (code) => new HyveError(`It ended with status ${code}`, { hint }),
   );
   const variables = parseVariables({ text, origin: `the output of ${command[0]}` }, false);
-  const names = Object.keys(variables);
-  if (names.length === 0 && text.trim() !== "{}") {
-    throw new HyveError("It printed no variables", { hint: "If it has none, have it print {}." });
-  }
-  if (!names.some((name) => COMPLAINT.test(name))) return variables;
+  if (!Object.keys(variables).some((name) => COMPLAINT.test(name))) return variables;
   throw new HyveError("It printed an error or a warning in place of variables", { hint });
 }
