@@ -14,7 +14,7 @@ import { Discovery } from "./client/discovery.ts";
 import { mergePatch } from "./apply/patch.ts";
 import { readOnly } from "./client/read_only.ts";
 import { Admission } from "./read/admission.ts";
-import { contents } from "./read/contents.ts";
+import { claims, contents } from "./read/contents.ts";
 import { identityOf } from "./read/identity.ts";
 import { LiveObjects } from "./read/live.ts";
 import { locate, type ScopeOf } from "./read/locate.ts";
@@ -61,6 +61,7 @@ function readerOf(session: Session, kubeconfig: Kubeconfig): KubeReader {
     defaultNamespace: session.defaultNamespace,
     identity: () => identityOf(session, kubeconfig),
     contents: (container) => contents(session, container),
+    claims: (namespace) => claims(session, namespace),
     get: (ref) => get(session, ref),
     list: (query) => list(session, query),
     find: (ref) => find(session, ref),

@@ -64,6 +64,8 @@ export interface KubeReader {
   find(ref: ObjectRef): Promise<KubeObject | undefined>;
   /** The metadata of every object in a Namespace, or of a CRD. It rejects if it cannot see all. */
   contents(container: KubeObject): Promise<KubeObject[]>;
+  /** The metadata of the volume claims in one namespace or in all. None if that is forbidden. */
+  claims(namespace: string | undefined): Promise<KubeObject[]>;
   /**
    * Fills in `namespace` where a namespaced object names none, and drops it from the others.
    * `declared` holds the cycle's other objects, whose CRDs tell the scope of unserved kinds.

@@ -29,6 +29,7 @@ export function offlineReader(conceal: (value: string) => void): KubeReader {
     defaultNamespace: "default",
     identity: () => Promise.reject(new Error("The cluster does not exist yet")),
     contents: () => Promise.resolve([]),
+    claims: () => Promise.resolve([]),
     get: () => Promise.resolve(undefined),
     find: () => Promise.resolve(undefined),
     list: () => Promise.resolve([]),

@@ -81,6 +81,8 @@ export const stateSchema = z.looseObject({
   /** What the cluster was last created or scaled with, while the definition has other params. */
   appliedParams: z.record(z.string(), z.string()).optional(),
   identity: identitySchema.optional(),
+  /** The namespace of the auth context, once an entry has relied on it. */
+  defaultNamespace: z.string().optional(),
   /** A create that began and has not been seen to succeed. */
   unfinishedCreate: z.looseObject({
     attempt: z.string(),

@@ -36,6 +36,21 @@ async function listContents(session: Session, container: KubeObject): Promise<Ku
   return lists.flat();
 }
 
+/** Someone who may not list claims can still delete other objects, so that is no error. */
+export function claims(session: Session, namespace: string | undefined): Promise<KubeObject[]> {
+  return attempt("Cannot look for volumes that a deletion would take with it", async () => {
+    const type = { apiVersion: "v1", kind: "PersistentVolumeClaim" };
+    const path = collectionPath((await session.discovery.resource(type))!, namespace);
+    try {
+      const { items } = await session.client.list(path, { accept: METADATA_LIST, quiet: true });
+      return items.map(({ metadata }) => ({ ...type, metadata }));
+    } catch (error) {
+      if (hasCode(error, 403) && error.reason) return [];
+      throw error;
+    }
+  });
+}
+
 /** Kubernetes empties a Namespace of the kinds that it can list and delete. */
 async function namespacedKinds({ discovery }: Session): Promise<Resource[]> {
   return (await discovery.all()).filter(({ namespaced, verbs = [] }) =>

@@ -5,6 +5,7 @@ import {
   groupOf,
   identity,
   isContainer,
+  isCrd,
   isDisabled,
   isRecord,
   isVolume,
@@ -13,6 +14,7 @@ import {
 import type { TrackedObject } from "../../model/state.ts";
 import type { KubeObject, ObjectRef } from "../../plugin/mod.ts";
 import type { Declared } from "../resources/declared.ts";
+import { ancestorsOf, ownerReferences, type Owners } from "./owners.ts";
 
 export const PRUNE_ANNOTATION = "hyve.io/prune";
 
@@ -60,6 +62,10 @@ export interface DeletionFacts {
   contents: ReadonlyMap<string, readonly KubeObject[]>;
   /** What this cycle has deleted before. A dry run still sees it in the cluster. */
   deleted: readonly ObjectRef[];
+  /** Objects that may have to stay, and that a candidate may own. */
+  dependents: readonly KubeObject[];
+  /** Of those, and of the contents that `needsOwner` picks. */
+  owners: Owners;
 }
 
 export type KeepReason =
@@ -75,6 +81,8 @@ export type KeepReason =
   | { reason: "replaced" | "unwritten" | "foreign" }
   /** A Namespace or CRD that holds objects which stay. Consent lifts it if none is tracked. */
   | { reason: "occupied"; objects: ObjectRef[]; holdsTracked: boolean }
+  /** Kubernetes would delete `object` with it, and that has to stay. */
+  | { reason: "owner"; object: KubeObject; why: KeepReason }
   /** A Namespace or CRD whose contents are not known. */
   | { reason: "uninspected" }
   /** An upgrade does not delete a volume without consent. */
@@ -92,7 +100,7 @@ export function decideDeletion(
   facts: DeletionFacts,
 ): DeletionDecision[][] {
   let decisions = requests.map((request) =>
-    request.candidates.map((candidate) => decideAlone(candidate, request, facts))
+    keepOwners(request.candidates.map((it) => decideAlone(it, request, facts)), request, facts)
   );
   // Keeping one object can keep its container, and with that a whole release, and so on.
   for (let count = Infinity; count > countDeletions(decisions);) {
@@ -169,6 +177,42 @@ function hasConsent({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[PRUNE_ANNOTATION] === "enabled";
 }
 
+/** Why an object may not be deleted along with its owner. */
+export function reasonToStay(
+  object: KubeObject,
+  declared: DeletionFacts["declared"],
+  keepsVolumes: boolean,
+): KeepReason | undefined {
+  if (object.metadata.deletionTimestamp) return undefined;
+  const [entry, annotation] = [declared.declarer(refOf(object)), protectionOf(object)];
+  if (entry) return { reason: "declared", entry };
+  if (annotation) return { reason: "protected", annotation };
+  if (isDisabled(object)) return { reason: "disabled", object: refOf(object) };
+  // A Pod's own claim is scratch space, which never outlives the Pod.
+  const holdsData = isVolume(object) && !ownerReferences(object).some(({ kind }) => kind === "Pod");
+  return keepsVolumes && holdsData && !hasConsent(object) ? { reason: "volume" } : undefined;
+}
+
+function keepOwners(
+  decisions: DeletionDecision[],
+  { cause }: DeletionRequest,
+  { declared, dependents, owners }: DeletionFacts,
+): DeletionDecision[] {
+  const reasons = new Map<unknown, KeepReason>();
+  for (const object of dependents) {
+    const why = reasonToStay(object, declared, cause === "upgrade");
+    if (!why) continue;
+    for (const { metadata } of ancestorsOf(object, owners)) {
+      reasons.set(metadata.uid, { reason: "owner", object, why });
+    }
+  }
+  return decisions.map((decision) => {
+    const { action, candidate } = decision;
+    const reason = action === "delete" && reasons.get(candidate.live!.metadata.uid);
+    return reason ? { candidate, action: "keep", ...reason } : decision;
+  });
+}
+
 function allOrNothing(decisions: DeletionDecision[]): DeletionDecision[] {
   if (!decisions.some(({ action }) => action === "keep")) return decisions;
   return decisions.map((decision) =>
@@ -179,7 +223,7 @@ function allOrNothing(decisions: DeletionDecision[]): DeletionDecision[] {
 function keepOccupiedContainers(
   decisions: DeletionDecision[][],
   requests: readonly DeletionRequest[],
-  { contents, deleted }: DeletionFacts,
+  { contents, deleted, owners }: DeletionFacts,
 ): DeletionDecision[][] {
   const refsOf = (matches: (decision: DeletionDecision) => boolean): ObjectRef[] =>
     decisions.flat().filter(matches).map(({ candidate }) => refOf(candidate.live!));
@@ -202,10 +246,17 @@ function keepOccupiedContainers(
     if (object) return { reason: "disabled", object };
     const inside = hasConsent(container) ? [] : contents.get(identity(refOf(container)));
     const tracked = staying.filter((ref) => contains(container, ref));
+    const isHeldFromOutside = (object: KubeObject): boolean =>
+      needsOwner(container, object) &&
+      ancestorsOf(object, owners).length > 0 &&
+      !ancestorsOf(object, owners).some((owner) =>
+        owner.metadata.deletionTimestamp || leaving.has(identity(refOf(owner))) ||
+        (contains(container, refOf(owner)) && !isDisregarded(owner))
+      );
     const occupants = [
       ...tracked,
-      ...(inside ?? []).filter((object) => !isDisregarded(object)).map(refOf)
-        .filter((ref) => !leaving.has(identity(ref))),
+      ...(inside ?? []).filter((it) => !isDisregarded(it) || isHeldFromOutside(it))
+        .map(refOf).filter((ref) => !leaving.has(identity(ref))),
     ];
     const objects = [...new Map(occupants.map((ref) => [identity(ref), ref])).values()];
     if (objects.length > 0) {
@@ -220,6 +271,11 @@ function keepOccupiedContainers(
       return reason ? { candidate, action: "keep", ...reason } : { candidate, ...rest };
     })
   );
+}
+
+/** Whether it matters who owns this object. No owner can bring back a volume, or a kind. */
+export function needsOwner(container: KubeObject, object: KubeObject): boolean {
+  return !object.metadata.deletionTimestamp && (isCrd(container) || isVolume(object));
 }
 
 /** An object with an owner is spoken for by that owner. */

@@ -42,7 +42,7 @@ function decide(
   const contents = new Map(inside && [namespace, crd].map((it) => [identity(refOf(it)), inside]));
   return decideDeletion(
     requests.map((it) => ({ cause: "delete", confirmed: true, atomic: false, ...it })),
-    { declared, contents, deleted },
+    { declared, contents, deleted, dependents: [], owners: new Map() },
   ).map((decisions) => decisions.map(({ action, reason }) => reason ?? action));
 }
 

@@ -36,6 +36,10 @@ export function whyKept(kept: KeepReason): string {
       const listed = kept.objects.slice(0, LISTED).map(describeObject).join(", ");
       return `it still holds ${listed}${more > 0 ? ` and ${more} more` : ""}`;
     }
+    case "owner": {
+      const object = describeObject(refOf(kept.object));
+      return `it owns ${object}, which Kubernetes would delete too, and ${whyKept(kept.why)}`;
+    }
     case "uninspected":
       return "Hyve cannot see what it holds";
     case "volume":
@@ -81,6 +85,10 @@ function wayOn(kept: KeepReason, live: KubeObject): string {
     case "occupied":
       if (kept.holdsTracked) return "Move or delete what it holds.";
       return `Move or delete what it holds. To delete that too, run: ${consent}`;
+    case "owner":
+      if (kept.why.reason === "volume") return wayOn(kept.why, kept.object);
+      return "To delete it and keep what it owns, run: " +
+        `kubectl delete --cascade=orphan ${addressOf(live)}`;
     case "uninspected":
       return `Run again when all of it can be listed. To delete it unseen, run: ${consent}`;
     default:

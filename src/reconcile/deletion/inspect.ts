@@ -7,6 +7,7 @@ import { callKind, createReader } from "../../plugin/context.ts";
 import type { Json, KubeObject, ManagedKind, ObjectRef, RemovalPlan } from "../../plugin/mod.ts";
 import { checkResult } from "../../plugin/results.ts";
 import { kubeReads, type ResourceContext } from "../resources/context.ts";
+import type { Declared } from "../resources/declared.ts";
 import { isAddressOf } from "../resources/inventory.ts";
 import {
   type Candidate,
@@ -14,7 +15,10 @@ import {
   type DeletionDecision,
   type DeletionFacts,
   type DeletionRequest,
+  needsOwner,
+  reasonToStay,
 } from "./decide.ts";
+import { findDependents, findOwners } from "./owners.ts";
 
 export interface Decided {
   decisions: DeletionDecision[][];
@@ -22,32 +26,44 @@ export interface Decided {
   failures: ReadonlyMap<string, unknown>;
 }
 
-/** Decides, looks inside each Namespace and CRD that nothing else keeps, and decides again. */
+/** Decides, looks at what Kubernetes would delete along with those objects, and decides again. */
 export async function inspectAndDecide(
   requests: readonly DeletionRequest[],
-  facts: Omit<DeletionFacts, "contents">,
+  { declared, deleted }: { declared: Declared; deleted: DeletionFacts["deleted"] },
   { reader }: ResourceContext,
 ): Promise<Decided> {
-  const contents = new Map<string, KubeObject[]>();
+  const existing = requests.flatMap(({ candidates }) => candidates.flatMap((it) => it.live ?? []));
   const failures = new Map<string, unknown>();
-  // Supposing that all are empty shows which of them could be deleted at all.
-  const empty = requests.flatMap(({ candidates }) =>
-    candidates.flatMap(({ live }): [string, KubeObject[]][] =>
-      live ? [[identity(refOf(live)), []]] : []
-    )
-  );
-  const atBest = decideDeletion(requests, { ...facts, contents: new Map(empty) });
-  for (const { action, candidate: { live } } of atBest.flat()) {
-    if (action !== "delete" || !live || !isContainer(live)) continue;
+  // Supposing that none holds or owns anything shows which of them could be deleted at all.
+  const atBest = decideDeletion(requests, {
+    declared,
+    deleted,
+    contents: new Map(existing.map((live) => [identity(refOf(live)), []])),
+    dependents: [],
+    owners: new Map(),
+  });
+  const atStake = atBest.flat().flatMap((it) => it.action === "delete" ? it.candidate.live! : []);
+  if (atStake.length === 0) return { decisions: atBest, failures };
+
+  const kube = await reader();
+  const dependents = [...existing, ...await findDependents(atStake, declared.existing(), kube)];
+  const mayStay = dependents.filter((it) => reasonToStay(it, declared, true));
+  const owners = new Map(await findOwners(mayStay, kube));
+  const contents = new Map<string, KubeObject[]>();
+  for (const live of atStake.filter(isContainer)) {
     const key = identity(refOf(live));
     try {
-      contents.set(key, await (await reader()).contents(live));
+      const inside = await kube.contents(live);
+      const theirs = await findOwners(inside.filter((it) => needsOwner(live, it)), kube);
+      for (const [uid, owner] of theirs) owners.set(uid, owner);
+      contents.set(key, inside);
     } catch (error) {
       if (error instanceof Interrupted) throw error;
       failures.set(key, error);
     }
   }
-  return { decisions: decideDeletion(requests, { ...facts, contents }), failures };
+  const facts = { declared, deleted, contents, dependents, owners };
+  return { decisions: decideDeletion(requests, facts), failures };
 }
 
 /** The tracked objects as they are now. `namespace` is for one that was recorded without any. */

@@ -19,7 +19,7 @@ export interface PrunePlan extends StaleResource {
   managed: ManagedPrunePlan[];
   /** Of the objects that Hyve would delete itself. */
   decisions: DeletionDecision[];
-  /** Set if a Namespace or CRD among those could not be inspected. */
+  /** Set if one of those could not be inspected, or owns an object that has to stay. */
   failure: HyveError | undefined;
 }
 
@@ -74,7 +74,9 @@ export async function planPrune(
     confirmed: own.confirmed,
     decisions: decided.get(own)!,
     failure: refusalOf(
-      decided.get(own)!.filter((it) => it.action === "keep" && it.reason === "uninspected"),
+      decided.get(own)!.filter((it) =>
+        it.action === "keep" && (it.reason === "uninspected" || it.reason === "owner")
+      ),
       declared,
       failures,
     ),

@@ -24,8 +24,6 @@ export async function checkUntracked(
 ): Promise<boolean> {
   const { emit } = context.host.reporter;
   const isTracked = inventories.length > 0;
-  // A managed kind removes what the cluster's own record names, whatever the inventory says.
-  if (inventories.some(isManaged)) return true;
   const plan = entry.spec === undefined
     ? { known: false, error: new HyveError("Its settings are incomplete") } as const
     : await planEntry(entry, state, context, { noRetry: true });
@@ -37,6 +35,10 @@ export async function checkUntracked(
     emit({ type: "warning", resource: entry.name, ...explain(lead, plan.error).problem, hint });
     return false;
   }
+
+  // A managed kind removes what the cluster's own record names, whatever the inventory says.
+  const { id } = plan.managed ?? {};
+  if (id && inventories.some((it) => isManaged(it) && (it.id ?? id) === id)) return true;
 
   const existing = await findUntracked(plan, state, declared, context);
   if (existing.length === 0) return true;

@@ -12,6 +12,7 @@ export class Declared {
   readonly #objects = new Map<string, { entry: string; object: KubeObject }>();
   readonly #pairs = new Set<string>();
   readonly #uids = new Map<string, string>();
+  readonly #existing = new Map<string, ObjectRef>();
   /** The CRDs that managed kinds bring, and what paused entries track. */
   readonly #kept = new Map<string, string>();
   readonly #managed = new Map<string, string>();
@@ -40,6 +41,11 @@ export class Declared {
     return this.#objects.get(key)?.entry ?? this.#uids.get(uid ?? "") ?? this.#kept.get(key);
   }
 
+  /** The declared objects that were in the cluster when their entries were planned. */
+  existing(): ObjectRef[] {
+    return [...this.#existing.values()];
+  }
+
   isDeclaredBy(entry: string, ref: ObjectRef): boolean {
     return this.#pairs.has(`${entry} ${identity(ref)}`);
   }
@@ -61,7 +67,10 @@ export class Declared {
     const key = identity(refOf(object));
     this.#pairs.add(`${entry} ${key}`);
     const uid = uids.get(key);
-    if (uid) this.#uids.set(uid, entry);
+    if (uid) {
+      this.#uids.set(uid, entry);
+      this.#existing.set(uid, refOf(object));
+    }
     const first = this.#objects.getOrInsert(key, { entry, object });
     if (first.object === object || canonicalJson(first.object) === canonicalJson(object)) return;
     throw conflict(first.entry, entry, `${describeObject(refOf(object))}, with different content`);

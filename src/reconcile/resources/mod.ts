@@ -1,6 +1,7 @@
 import { forResource, Interrupted, problemsOf } from "../../model/errors.ts";
 import { outputsOf } from "../../model/state.ts";
 import type { ClusterContext } from "../cluster/context.ts";
+import { withDefaultNamespace } from "../cluster/default_namespace.ts";
 import { checkIdentity } from "../cluster/recognize.ts";
 import { prune } from "../deletion/prune.ts";
 import type { ResourceContext } from "./context.ts";
@@ -25,6 +26,12 @@ export async function reconcileResources(context: ClusterContext): Promise<void>
   try {
     const planned = await planEntries(entries, state.current, resources, { dryRun });
     await checkIdentity(context);
+    if (!context.access.isNotYetCreated(cluster)) {
+      const { defaultNamespace } = resources.host;
+      await state.update((it) => withDefaultNamespace(it, planned.plans, defaultNamespace), {
+        defer: true,
+      });
+    }
     const progress: Progress = { ...planned, applied: [], written: new Map() };
     try {
       await reconcileEntries(context, resources, progress);

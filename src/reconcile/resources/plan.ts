@@ -177,7 +177,7 @@ async function planManaged(
 }
 
 /** A kind may have a `namespace` in its own spec, which comes before the entry's. */
-function namedNamespace({ spec, namespace }: ResourceEntry): KubeObject | undefined {
+export function namedNamespace({ spec, namespace }: ResourceEntry): KubeObject | undefined {
   const name = (isRecord(spec) && typeof spec.namespace === "string" && spec.namespace) ||
     namespace;
   return name ? { apiVersion: "v1", kind: "Namespace", metadata: { name } } : undefined;
