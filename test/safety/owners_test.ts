@@ -94,12 +94,25 @@ Deno.test("a change of the context's namespace moves nothing, until the entry na
   await assertDeletes(box, ["data"]);
 });
 
-Deno.test("with a reverted state, delete: true names the release that it leaves", async () => {
+Deno.test("with a reverted state, delete: true does not pass for done while its release exists", async () => {
   await using box = await sandbox();
   await chartOf(box, "db", core("ConfigMap", "db-{{ .Release.Name }}"));
   await declare(box, release("db"));
   await box.ok(["reconcile"]);
   await box.helm(["install", "newer", "./db"]);
   await declare(box, marked(release("db", { releaseName: "newer" })));
-  assert.match((await box.ok(["reconcile"])).output, /db-newer is left alone/);
+  await assertRefused(box, /something else is tracked for it, but ConfigMap \S+\/db-newer exists/);
+});
+
+Deno.test("an upgrade does not delete a volume that the chart has as a hook", async () => {
+  await using box = await sandbox();
+  const hook = (name: string, events: string): Json =>
+    claim(name, { annotations: { "helm.sh/hook": events } });
+  const hooks = [hook("data", "pre-install,pre-upgrade"), hook("once", "pre-install")];
+  await chartOf(box, "db", core("ConfigMap", "one"), ...hooks);
+  await declare(box, release("db"));
+  await box.ok(["reconcile"]);
+  await chartOf(box, "db", core("ConfigMap", "one"), core("ConfigMap", "two"), ...hooks);
+  await followAdvice(box, await assertRefused(box, /delete \w+Claim \S+\/data.*as a hook/s));
+  assert.match((await assertDeletes(box, ["data"])).output, /Deleted \w+ \S+\/data: Helm deletes/);
 });

@@ -23,6 +23,7 @@ import {
   ORIGIN_LABEL,
   type ReleaseState,
 } from "./release_state.ts";
+import { hookDeletions } from "./hook_deletions.ts";
 import { resolveValues } from "./values.ts";
 import { versionsOf } from "./versions.ts";
 
@@ -178,6 +179,7 @@ async function previewUpgrade(
     const action = history.base ? "update" : "create";
     changes.unshift({ action, kind: "Helm release", namespace, name, note: release.reason });
   }
+  changes.push(...await hookDeletions(rendering.hooks, history, desired.namespace, ctx));
   const labels = {
     [CHART_LABEL]: chartLabel(desired.chart.digest),
     ...desired.chart.origin && { [ORIGIN_LABEL]: chartLabel(desired.chart.origin) },

@@ -14,7 +14,13 @@ export interface Release {
   };
   config?: Values;
   manifest?: string;
-  hooks?: { kind: string; manifest: string; events?: string[] }[] | null;
+  hooks?: {
+    kind: string;
+    manifest: string;
+    events?: string[];
+    name?: string;
+    delete_policies?: string[];
+  }[] | null;
   /** `ssa` when Helm 4 wrote the objects by server-side apply. */
   apply_method?: string;
 }

@@ -54,6 +54,8 @@ export interface Candidate {
   owned?: boolean;
   /** Its managed kind leaves it in place on purpose. */
   kept?: boolean;
+  /** Why its managed kind would delete it, where that is not plain. */
+  note?: string;
 }
 
 export interface DeletionFacts {

@@ -65,7 +65,8 @@ export function refusalOf(
     if (decision.reason === "unknown-entry") {
       return [{ ...explain(message, declared.unknown[0]!.error).problem, code: problem.code }];
     }
-    if (decision.reason !== "uninspected") return [problem];
+    const { note } = decision.candidate;
+    if (decision.reason !== "uninspected") return [{ ...problem, ...note && { detail: note } }];
     const cause = problemOf(failures.get(identity(refOf(live))));
     return [{ ...problem, detail: [cause.message, cause.detail].filter(Boolean).join("\n") }];
   }).slice(0, LISTED);

@@ -14,7 +14,7 @@ const LISTED = 5;
 
 /**
  * For an entry with `delete: true`, looks for what it declares and the state does not track. Throws
- * if nothing is tracked and some of it exists. Gives false if the entry has to stay as it is.
+ * if none of that is tracked and some of it exists. Gives false if the entry has to stay as it is.
  */
 export async function checkUntracked(
   { entry, inventories }: StaleResource,
@@ -43,9 +43,10 @@ export async function checkUntracked(
   const existing = await findUntracked(plan, state, declared, context);
   if (existing.length === 0) return true;
   const more = existing.length > LISTED ? ` and ${existing.length - LISTED} more` : "";
-  if (!isTracked) {
+  if (!isTracked || plan.managed) {
+    const lead = isTracked ? "Something else is" : "Nothing is";
     throw new HyveError(
-      `Nothing is tracked for it, but ${existing.slice(0, LISTED).join(", ")}${more} exists`,
+      `${lead} tracked for it, but ${existing.slice(0, LISTED).join(", ")}${more} exists`,
       {
         code: "deletion-refused",
         hint:

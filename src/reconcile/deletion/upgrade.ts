@@ -4,7 +4,13 @@ import type { Kind } from "../../plugin/registry.ts";
 import type { ResourceContext } from "../resources/context.ts";
 import type { Declared } from "../resources/declared.ts";
 import type { KnownPlan } from "../resources/entry_plan.ts";
-import { asStored, plannedCreations, plannedDeletions, recordOf } from "../resources/inventory.ts";
+import {
+  asStored,
+  deletionNote,
+  plannedCreations,
+  plannedDeletions,
+  recordOf,
+} from "../resources/inventory.ts";
 import {
   type Candidate,
   deletedBy,
@@ -54,12 +60,14 @@ export async function approveUpgrade(
     receipt: asStored(managed!.receipt),
     objects: recordOf(state, entry.name)?.objects ?? [],
   };
+  const planned = plannedDeletions(plan);
+  const found = await findManagedCandidates(planned, inventory, kind.definition, resources);
   const request: DeletionRequest = {
     cause: "upgrade",
     confirmed: true,
     atomic: true,
     candidates: [
-      ...await findManagedCandidates(plannedDeletions(plan), inventory, kind.definition, resources),
+      ...found.map((it, at) => ({ ...it, note: deletionNote(plan, planned[at]!) })),
       ...unplanned,
     ],
   };

@@ -11,7 +11,15 @@ import { restartWorkloads } from "../secrets/restart.ts";
 import { keepsOtherFields } from "./adoption.ts";
 import { compareOptions, type ResourceContext, timeoutOf } from "./context.ts";
 import type { KnownPlan } from "./entry_plan.ts";
-import { asStored, finished, recordOf, withIntent, withObjects, withRecord } from "./inventory.ts";
+import {
+  asStored,
+  deletionNote,
+  finished,
+  recordOf,
+  withIntent,
+  withObjects,
+  withRecord,
+} from "./inventory.ts";
 import { recordRuns } from "./jobs.ts";
 import { changeOf, planEntry } from "./plan.ts";
 import { confirmApplied } from "./read_back.ts";
@@ -146,7 +154,9 @@ async function applyManaged(
   // This finds most of them gone. It deletes one that the kind passed over after an error.
   for (const ref of deletions) {
     await (await writer()).delete(ref, timeoutOf(entry, host));
-    const message = `Deleted ${describeObject(ref)}, which the entry no longer has`;
+    const note = deletionNote(plan, ref);
+    const why = note ? `: ${note}` : ", which the entry no longer has";
+    const message = `Deleted ${describeObject(ref)}${why}`;
     host.reporter.emit({ type: "notice", resource: entry.name, message });
   }
 

@@ -175,6 +175,14 @@ export function plannedDeletions({ changes }: KnownPlan): ObjectRef[] {
   );
 }
 
+/** What a managed kind says of one of its `plannedDeletions`. */
+export function deletionNote({ changes }: KnownPlan, ref: ObjectRef): string | undefined {
+  return changes.find((change) =>
+    change.note && change.action === "delete" &&
+    identity({ apiVersion: "", ...change }) === identity(ref)
+  )?.note;
+}
+
 /** The objects that these plans make, which a dry run does not find in the cluster afterwards. */
 export function plannedCreations(plans: readonly KnownPlan[]): Map<string, KubeObject> {
   return new Map(
