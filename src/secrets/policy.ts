@@ -31,3 +31,13 @@ export function withoutSecrets(text: string, secrets: Variables): string {
   return distinctive(secrets).flatMap(([, value]) => [value, JSON.stringify(value).slice(1, -1)])
     .reduce((rest, spelling) => rest.replaceAll(spelling, "***"), text);
 }
+
+/** The same for each string in `data`. A short secret goes too, where it stands as a word. */
+export function withoutSecretStrings(data: unknown, secrets: Variables): unknown {
+  const words = Object.values(secrets).filter((it) => it && it.length < DISTINCTIVE_LENGTH)
+    .sort((a, b) => b.length - a.length)
+    .map((it) => new RegExp(`(?<!\\w)${RegExp.escape(it)}(?!\\w)`, "g"));
+  const clean = (text: string): string =>
+    words.reduce((rest, word) => rest.replace(word, "***"), withoutSecrets(text, secrets));
+  return JSON.parse(JSON.stringify(data), (_, it) => typeof it === "string" ? clean(it) : it);
+}

@@ -148,6 +148,23 @@ Deno.test("a Job's run is remembered under a new entry, until its namespace is n
   assert.partialDeepStrictEqual(await planned(box), [{ action: "create", kind: "Job" }]);
 });
 
+Deno.test("what the state keeps of a Job does not depend on a secret's value", async () => {
+  await using box = await sandbox();
+  const once = job("once", "app:${TAG}", { ttlSecondsAfterFinished: 0, completions: 0 });
+  once.spec.template.spec.containers[0].args = ["db://me:${DB_PASSWORD}@db", "--pin=${PIN_KEY}"];
+  const hashWith = async (TAG: string, DB_PASSWORD: string, PIN_KEY: string): Promise<string> => {
+    await declare(box, [once], { wait: true, values: { TAG } });
+    await box.ok(["reconcile"], { env: { DB_PASSWORD, PIN_KEY } });
+    await eventually(() => assert.rejects(live(box, "Job", "once"), /404/));
+    const [record]: Json[] = Object.values((await box.state("dev")).appliedResources);
+    await box.remove("cluster-state");
+    return record.objects[0].ran.declaration;
+  };
+  const first = await hashWith("1", "first-password", "4711");
+  assert.equal(await hashWith("1", "other-password", "x9"), first);
+  assert.notEqual(await hashWith("2", "first-password", "4711"), first);
+});
+
 Deno.test("a failure from before the apply does not end a wait, and a new one does", async () => {
   await using box = await sandbox();
   const group = `${unique()}.example.com`;

@@ -72,7 +72,7 @@ export async function applyEntry(
     const ran = after.objects.filter(isExpiringJob)
       .filter((job) => !observer || !isDue(job) || observer.wasReady(refOf(job)));
     if (ran.length > 0) {
-      await updateRecord(state, plan, await recordRuns(ran, await context.reader()));
+      await updateRecord(state, plan, await recordRuns(ran, await context.reader(), host.secrets));
     }
   }
   await updateRecord(state, plan, (record) => finished(record, plan.hash, new Date()));

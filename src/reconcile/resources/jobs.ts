@@ -1,9 +1,11 @@
 // Kubernetes deletes a Job with `ttlSecondsAfterFinished`, so only the state knows that it has run.
 import type { KubeReader } from "../../kube/contract.ts";
+import type { Variables } from "../../model/config.ts";
 import { canonicalJson, sameHash, sha256 } from "../../model/hash.ts";
 import { identity, isExpiringJob, refOf } from "../../model/objects.ts";
 import type { AppliedResource, ClusterState, TrackedObject } from "../../model/state.ts";
 import type { Change, Comparison, KubeObject } from "../../plugin/mod.ts";
+import { withoutSecretStrings } from "../../secrets/policy.ts";
 
 type Run = NonNullable<TrackedObject["ran"]>;
 
@@ -15,6 +17,7 @@ export function markExpired(
   comparisons: Comparison[],
   state: ClusterState,
   kube: KubeReader,
+  secrets: Variables,
   { hash, justApplied }: { hash?: string; justApplied?: boolean },
 ): Promise<Comparison[]> {
   async function hasRun(job: KubeObject): Promise<boolean> {
@@ -22,7 +25,7 @@ export function markExpired(
     // A state from before runs were recorded has only the apply that finished.
     const before = tracked?.ran ?? (record?.unfinished || tracked?.pending ? undefined : {});
     if (!record || !before) return false;
-    const now = await runOf(job, kube);
+    const now = await runOf(job, kube, secrets);
     // What the Job made was deleted with its namespace.
     if (before.namespace && now && before.namespace !== now.namespace) return false;
     if (hash === undefined) return true;
@@ -53,9 +56,10 @@ export function expiredOf(
 export async function recordRuns(
   jobs: readonly KubeObject[],
   kube: KubeReader,
+  secrets: Variables,
 ): Promise<(record: AppliedResource) => AppliedResource> {
   const runs = new Map<string, Run>();
-  for (const job of jobs) runs.set(identity(refOf(job)), await runOf(job, kube) ?? {});
+  for (const job of jobs) runs.set(identity(refOf(job)), await runOf(job, kube, secrets) ?? {});
   return (record) => ({
     ...record,
     objects: record.objects.map((tracked) =>
@@ -65,17 +69,22 @@ export async function recordRuns(
 }
 
 /**
- * The state is committed, and a Job may hold a secret. So its hash has a key that only the cluster
- * knows: the UID of the namespace's `default` ServiceAccount. `undefined` if that cannot be read.
+ * The state is committed, so the Job's hash leaves out secret variables. A chart may put in others,
+ * so it also has a key that only the cluster knows: the UID of the namespace's `default`
+ * ServiceAccount. `undefined` if that cannot be read.
  */
-async function runOf(job: KubeObject, kube: KubeReader): Promise<Run | undefined> {
+async function runOf(
+  job: KubeObject,
+  kube: KubeReader,
+  secrets: Variables,
+): Promise<Run | undefined> {
   const { namespace } = job.metadata;
   const ref = { apiVersion: "v1", kind: "ServiceAccount", namespace, name: "default" };
   return await kube.get(ref).then((account) => {
     if (!account) return {};
     const keyed = (value: unknown): string =>
       sha256(canonicalJson([account.metadata.uid, value])).slice(0, 32);
-    return { namespace: keyed(namespace), declaration: keyed(job) };
+    return { namespace: keyed(namespace), declaration: keyed(withoutSecretStrings(job, secrets)) };
   }, () => undefined);
 }
 

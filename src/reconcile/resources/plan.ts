@@ -119,7 +119,7 @@ async function compareObjects(
     foreign: false,
     keepsOtherFields: keepsOtherFields(entry, state, host.registry),
   });
-  const comparisons = await markExpired(compared, state, kube, { hash });
+  const comparisons = await markExpired(compared, state, kube, host.secrets, { hash });
   const enabled = comparisons.filter(({ disabled, expired }) => !disabled && !expired);
   return {
     hash,
@@ -151,7 +151,13 @@ async function planManaged(
     ...watched,
     async compare(objects, namespace) {
       const found = await watched.compare(objects, namespace);
-      const compared = await markExpired(found, state, await context.reader(), options);
+      const compared = await markExpired(
+        found,
+        state,
+        await context.reader(),
+        host.secrets,
+        options,
+      );
       comparisons.push(compared);
       return compared;
     },
