@@ -1,0 +1,3 @@
+apiVersion: v2
+name: dns
+version: 2.3.0

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: monitoring
+version: 0.9.0

@@ -1,0 +1,2 @@
+reconcile:
+  concurrency: 4

@@ -1,0 +1,2 @@
+set -eu
+kubectl --kubeconfig "$FLEET_KUBECONFIG" delete namespace "$HYVE_CLUSTER_NAME" --ignore-not-found >&2
