@@ -98,7 +98,8 @@ export function contains(container: KubeObject, object: ObjectRef): boolean {
 
 /** Someone has told Hyve to neither write nor delete this live object. */
 export function isDisabled({ metadata }: KubeObject): boolean {
-  return metadata.annotations?.[RECONCILE_ANNOTATION] === "disabled";
+  // It is typed in a hurry, and nothing validates it before the hand edit is overwritten.
+  return /^(?:disabled?|false|off)$/i.test(metadata.annotations?.[RECONCILE_ANNOTATION] ?? "");
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

@@ -7,6 +7,7 @@ import type { ClusterContext } from "./cluster/context.ts";
 import type { Effects } from "./effects.ts";
 import type { Definitions } from "./ports.ts";
 import { applyEntry } from "./resources/apply.ts";
+import { pausedObjects } from "./resources/skip.ts";
 import { remove } from "./deletion/remove.ts";
 import { runWorkflowOn } from "./workflows.ts";
 
@@ -110,8 +111,10 @@ export function liveEffects(
         await state.remove();
       }),
 
-    apply: (plan, deletions, resources) =>
-      locked(() => applyEntry(plan, deletions, { ...resources, state, writer })),
+    apply(plan, deletions, resources): ReturnType<Effects["apply"]> {
+      const paused = [...pausedObjects(cluster, state.current).values()].flat();
+      return locked(() => applyEntry(plan, deletions, { ...resources, state, writer, paused }));
+    },
     // An orphan that stays is an empty removal, and a run that does nothing takes no lock.
     remove: async (removal, resources) =>
       removal.managed.length + removal.objects.length === 0

@@ -27,6 +27,8 @@ export type Finding =
 export interface ResourceResult {
   unchanged: boolean;
   paused?: boolean;
+  /** It was skipped, and could not be checked either. */
+  unchecked?: boolean;
   /** There can be several, as when it has drifted and has also left an object behind. */
   findings: ChangeFinding[];
   error?: Problem;
@@ -110,6 +112,7 @@ export class CycleResult {
         const { cause, changes, versions } = event;
         this.#add({ type: "skip", resource, cause, changes, versions, done: false });
         this.#resource(resource).paused ||= cause === "pause" || undefined;
+        if (event.unchecked) this.#resource(resource).unchecked = true;
         break;
       }
       case "resource.health":

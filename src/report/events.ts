@@ -54,8 +54,14 @@ export type EventBody<Text extends Hint = Hint> =
     changes: Change[];
     versions?: Version[];
   }
-  /** It differs from the cluster, and is left so. */
-  | { type: "resource.skipped"; cause: SkipCause; changes: Change[]; versions?: Version[] }
+  /** It differs from the cluster, and is left so. If it is `unchecked`, nobody knows whether it does. */
+  | {
+    type: "resource.skipped";
+    cause: SkipCause;
+    changes: Change[];
+    versions?: Version[];
+    unchecked?: boolean;
+  }
   /** As the cycle leaves it. There is none for an entry that could not be checked. */
   | { type: "resource.health"; health: Health["state"]; reason?: string }
   | ({ type: "resource.version"; newest?: string } & Version)

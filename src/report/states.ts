@@ -24,9 +24,12 @@ export function clusterState(
   const steps = plannedSteps(cycle).join(", ");
   if (steps) return { state: "drifted", reason: `would ${steps}` };
   const byState = Map.groupBy(cycle.resources, ([, result]) => resourceState(result)?.state);
-  const state = (["failed", "drifted", "orphaned"] as const).find((state) => byState.has(state));
+  const state = (["failed", "drifted", "orphaned", "waiting"] as const).find((it) =>
+    byState.has(it)
+  );
   if (!state) return { state: "in-sync" };
-  return { state, reason: `${state}: ${byState.get(state)!.map(([name]) => name).join(", ")}` };
+  const names = byState.get(state)!.map(([name]) => name).join(", ");
+  return { state, reason: state === "waiting" ? `cannot check ${names}` : `${state}: ${names}` };
 }
 
 /** The worst that was found, or `undefined` for a resource that the cycle has removed. */
@@ -36,6 +39,7 @@ export function resourceState(
   if (!result) return NOT_CHECKED;
   const { error, findings, unchanged, paused } = result;
   if (error) return { state: "failed", reason: error.message };
+  if (result.unchecked) return NOT_CHECKED;
   for (const state of ["drifted", "orphaned"] as const) {
     const finding = findings.find((finding) => stateAfter(finding) === state);
     if (finding) return { state, reason: reasonOf(finding) };

@@ -74,8 +74,10 @@ function words(event: Event): TextLine | undefined {
           : `Resource ${resource}: drift detected (${event.reason}) — applying${also}`,
       );
     }
-    case "resource.skipped":
-      return out(`Resource ${resource}: not in sync (${SKIP_CAUSES[event.cause]}) — skipped`);
+    case "resource.skipped": {
+      const state = event.unchecked ? "not checked" : "not in sync";
+      return out(`Resource ${resource}: ${state} (${SKIP_CAUSES[event.cause]}) — skipped`);
+    }
     case "resource.forgotten":
       return out(
         event.dryRun

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { core, revisions, settings, writeChart } from "../kinds/charts.ts";
-import { configMap, type Sandbox, sandbox } from "../support/mod.ts";
+import { configMap, type Sandbox, sandbox, unique } from "../support/mod.ts";
 
 const STRICT = { "hyve.yaml": { reconcile: { strictResourceDelete: true } } };
 
@@ -9,7 +9,7 @@ function entry(name: string, more: object = {}): object {
 }
 
 /** Sets or removes the annotation on a ConfigMap. */
-function disable(box: Sandbox, name: string, value: "disabled" | null): Promise<unknown> {
+function disable(box: Sandbox, name: string, value: string | null): Promise<unknown> {
   const metadata = { annotations: { "hyve.io/reconcile": value } };
   return box.api("PATCH", core(box, "configmaps", name), { metadata });
 }
@@ -47,6 +47,7 @@ Deno.test("pause, --only and forget each touch no more than they say", async () 
   await declare(entry("a", { pause: true }), entry("b"));
   assert.match((await box.ok(["reconcile"])).stderr, /warning: .*Not checked.*a\.yaml/);
   assert.deepEqual(await colours(), ["red", "green"]);
+  assert.match((await box.ok(["status"])).stdout, /^dev +waiting +not checked, paused +ok$/m);
 
   await declare(entry("a", { forget: true, delete: true }));
   assert.match((await box.fails(["validate"])).output, /dev\.yaml:\d+:\d+: .*forget/);
@@ -55,6 +56,45 @@ Deno.test("pause, --only and forget each touch no more than they say", async () 
   assert.deepEqual(Object.keys((await box.state("dev")).appliedResources), ["b"]);
   assert.deepEqual((await box.readYaml("clusters/dev.yaml")).spec.resources, [entry("b")]);
   assert.ok(await box.get("configmap", "c"));
+});
+
+Deno.test("no other entry reaches what is paused, and a misspelt forget prunes nothing", async () => {
+  await using box = await sandbox({ env: { TOKEN: "first-token" } });
+  const namespace = unique("paused");
+  const labels = { app: "web" };
+  await box.write({
+    ...STRICT,
+    "space.yaml": {
+      apiVersion: "v1",
+      kind: "Namespace",
+      metadata: { name: namespace, annotations: { "hyve.io/prune": "enabled" } },
+    },
+    "data.yaml": configMap("data"),
+    "web.yaml": {
+      apiVersion: "apps/v1",
+      kind: "Deployment",
+      metadata: { name: "web" },
+      spec: {
+        selector: { matchLabels: labels },
+        template: { metadata: { labels }, spec: { containers: [{ name: "web", image: "web" }] } },
+      },
+    },
+  });
+  const login = { name: "login", secret: { keys: ["TOKEN"] }, restart: ["Deployment/web"] };
+  const declare = (...resources: object[]): Promise<void> =>
+    box.cluster("dev", { resources: [login, ...resources] });
+  await declare(entry("space"), entry("data", { namespace }), entry("web"));
+  await box.ok(["reconcile"]);
+
+  box.env.TOKEN = "second-token";
+  const paused = entry("data", { namespace, pause: true, delete: true });
+  await declare(paused, entry("web", { pause: true }));
+  const writes = await box.writesDuring(async () => {
+    assert.match((await box.ok(["reconcile"])).stderr, /Did not restart Deployment .* paused/);
+    await declare(paused, { name: "wbe", forget: true });
+    assert.match((await box.fails(["reconcile"])).stderr, /"wbe"[^]*Did you mean "web"/);
+  });
+  assert.deepEqual(writes.filter((write) => !write.includes("/secrets")), []);
 });
 
 Deno.test("a disabled object is neither written nor deleted, until it is handed back", async () => {
@@ -106,7 +146,7 @@ Deno.test("a release follows its releaseName, and waits for a disabled object", 
   await noWrites();
   assert.deepEqual((await box.state("dev")).appliedResources, { new: old });
 
-  await disable(box, "app", "disabled");
+  await disable(box, "app", "Disable");
   await declare("new", "blue");
   await noWrites();
   await declare("new", "blue", { delete: true });

@@ -170,6 +170,23 @@ Deno.test("a mistake is shown in the file that the value came from", () => {
       /^dev.yaml:6:23: Resource "a" has helm and source/,
     ],
     [`vars: {a: }\n${entry('source: "./${vars.a}"')}`, {}, /^dev.yaml:6:23: .* has no value/],
+    [
+      `${uses}\nvars: {v: }`,
+      { base: `${entry('helm: {chart: a, version: "${vars.v}"}')}\nvars: {v: 1}` },
+      /^base.yaml:4:\d+: \$\{vars.v\} has no value/,
+    ],
+    [
+      `vars: {a: null}\n${
+        entry('helm: {chart: a, values: {b: ["${vars.a}"]}}, namespace: "${vars.a}"')
+      }`,
+      {},
+      /^dev.yaml:6:\d+: \$\{vars.a\} has no value/,
+    ],
+    [
+      `vars: {a: "\${PW}"}\n${entry('helm: {chart: a, values: {a: "${vars.a}", b: "${PW}"}}')}`,
+      {},
+      /^dev.yaml:6:\d+: .* both as syntax and as a reference's plain text/,
+    ],
     ['envFrom: [{file: "${outputs.HYVE_A}"}]', {}, /^dev.yaml:4:13: .* cannot be used here/],
     ['envFrom: [{sops: "./${labels.up}/a"}]', {}, /^dev.yaml:4:13: .* leave the repository/],
     ['vars: {a: --all}\nenvFrom: [{command: [./a, "${vars.a}"]}]', {}, /"--all" a flag/],

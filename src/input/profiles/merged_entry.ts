@@ -1,7 +1,8 @@
 // One entry from its declarations: references are replaced, layers merged, and the result checked.
 import type { ResourceEntry } from "../../model/cluster.ts";
 import { entryFieldsSchema, type KindSchemas } from "../../model/cluster_schema.ts";
-import { merge } from "../../model/profiles/merge.ts";
+import { isAmbiguous } from "../../model/profiles/insertions.ts";
+import { type KeepsNull, merge } from "../../model/profiles/merge.ts";
 import type { Scope } from "../../model/profiles/references.ts";
 import { Document } from "../document.ts";
 import { isMarkedDeleted, readEntry } from "../entries.ts";
@@ -44,8 +45,9 @@ export function mergeEntry(
   const { parts, kinds, schema, scope } = context;
   const unknown = scope.outputs ? context.unknown : [...context.unknown, "outputs" as const];
   const substitution = new Substitution(scope, unknown, budget);
-  const merged = declarations.map(({ node }) => substitution.entry(node))
-    .reduce((base, over) => merge(base, over, (path) => takesNullAt(schema, path)));
+  const keepsNull: KeepsNull = (path) => takesNullAt(schema, path);
+  const merged = declarations.map(({ node }) => substitution.entry(node, keepsNull))
+    .reduce((base, over) => merge(base, over, keepsNull));
   const document = context.document.view(merged, parts);
 
   const scalars = [...scalarsOf(merged)];
@@ -64,6 +66,15 @@ export function mergeEntry(
   const isMarkedByVar = isDeleted &&
     ["delete", "forget"].some((key) => (document.node([key]) as Substituted | undefined)?.parts);
   const insertions = new Map(scalars.flatMap(({ text, parts }) => parts ? [[text, parts]] : []));
+  const twin = !isDeleted &&
+    scalars.find(({ text, parts }) => isAmbiguous(text, parts, insertions));
+  if (twin) {
+    document.failAt(
+      twin,
+      `The entry has ${JSON.stringify(twin.text)} both as syntax and as a reference's plain text`,
+      "What a reference gives is never expanded. Write both values in the same way.",
+    );
+  }
   const withOutputs = (outputs: Scope["outputs"]): MergedEntry => {
     const own = new Document("", document.origin).view(undefined, parts);
     const known = { ...context, document: own, scope: { ...scope, outputs } };

@@ -2,6 +2,7 @@
 import type { EnvSource } from "../../model/env_from.ts";
 import { HyveError, type Problem, problemOf } from "../../model/errors.ts";
 import { confined } from "../../model/profiles/insertions.ts";
+import type { KeepsNull } from "../../model/profiles/merge.ts";
 import {
   formatReference,
   hasReferences,
@@ -36,10 +37,12 @@ export class Substitution {
     private readonly budget: Budget,
   ) {}
 
-  entry(node: Node): Node {
+  entry(node: Node, keepsNull: KeepsNull): Node {
     if (node.type !== "map") return node;
     const pairs = node.pairs.map((pair) =>
-      pair.key.text === "name" ? pair : { key: pair.key, value: this.#value(pair.value) }
+      pair.key.text === "name"
+        ? pair
+        : { key: pair.key, value: this.#value(pair.value, [pair.key.text], keepsNull) }
     );
     return { ...node, pairs };
   }
@@ -64,14 +67,26 @@ export class Substitution {
     return { ...Object.fromEntries(fields), ...(location && { location }) };
   }
 
-  #value(node: Node): Node {
+  #value(node: Node, path: readonly string[], keepsNull: KeepsNull): Node {
     if (node.type !== "scalar") {
-      return this.#children(node, (key) => this.#text(key), (value) => this.#value(value));
+      return this.#children(
+        node,
+        (key) => this.#text(key),
+        (value, key) => this.#value(value, key ? [...path, key.text] : path, keepsNull),
+      );
     }
     const [only, more] = hasReferences(node.text) ? splitReferences(node.text) : [];
     if (typeof only !== "object" || only.prefix !== "vars" || more) return this.#text(node);
     try {
-      return this.#inserted(lookUp(only, this.scope) as Node);
+      const value = lookUp(only, this.scope) as Node;
+      if (value.type !== "scalar" || !isNull(value) || keepsNull(path)) {
+        return this.#inserted(value);
+      }
+      // As an absent key, it would choose the newest version, or another namespace.
+      const error = new HyveError(`${formatReference(only)} has no value`, {
+        hint: "Give it a value, or remove this key from the entry with null.",
+      });
+      return { ...node, error } as Substituted;
     } catch (error) {
       if (!(error instanceof UnknownReference)) throw error;
       return { ...node, error } as Substituted;
@@ -89,11 +104,11 @@ export class Substitution {
   #children(
     node: Exclude<Node, Scalar>,
     ofKey: (key: Scalar) => Scalar,
-    of: (value: Node) => Node,
+    of: (value: Node, key?: Scalar) => Node,
   ): Node {
     this.budget.spend(node);
-    if (node.type === "list") return { ...node, items: node.items.map(of) };
-    const pairs = node.pairs.map(({ key, value }) => ({ key: ofKey(key), value: of(value) }));
+    if (node.type === "list") return { ...node, items: node.items.map((item) => of(item)) };
+    const pairs = node.pairs.map(({ key, value }) => ({ key: ofKey(key), value: of(value, key) }));
     return { ...node, pairs, resolved: undefined };
   }
 

@@ -8,6 +8,8 @@ export type Insertions = ReadonlyMap<string, readonly string[]>;
 /** One value to YAML and to Helm's `--set`, wherever it stands. */
 const PLAIN = /^(?:\w|-(?=\d))(?:[\w.+/=@-]|:(?=\w))*$/;
 const PROTECTED = /hyvedata((?:[\da-f]{2})*)x/g;
+/** Where it is written in an entry, this is a variable or a list of Helm's. */
+const SYNTAX = /\$\{\w+\}|^\{[^"]*\}$/;
 const OUTSIDE = /^(?:\/|\.\.(?:\/|$))/;
 
 /** Swaps each inserted part that could be read as syntax for a plain word. */
@@ -15,6 +17,16 @@ export function protect(text: string, insertions: Insertions | undefined): strin
   const word = (part: string): string => `hyvedata${new TextEncoder().encode(part).toHex()}x`;
   return insertions?.get(text)
     ?.map((part, at) => at % 2 === 0 || PLAIN.test(part) ? part : word(part)).join("") ?? text;
+}
+
+/** Kinds know an insertion only by its text, so they would read this value as they do its twin. */
+export function isAmbiguous(
+  text: string,
+  parts: readonly string[] | undefined,
+  insertions: Insertions,
+): boolean {
+  return insertions.has(text) && SYNTAX.test(text) &&
+    protect(text, insertions) !== protect(text, parts && new Map([[text, parts]]));
 }
 
 /** Undoes `protect` in every text and key of `value`. */

@@ -41,16 +41,52 @@ export function groupEntries<T extends { name: string }>(layers: readonly (reado
 /** Maps merge, and anything else replaces. `null` removes a key, and an empty value is absent. */
 export function merge(base: Node, over: Node, keepsNull: KeepsNull, path: string[] = []): Node {
   if (base.type !== "map" || over.type !== "map") return over;
-  const pairs = new Map<string, Pair>(base.pairs.map((pair) => [pair.key.text, pair]));
+  const pairs = new Map<string, Pair>();
+  // Helm's `a.b: 1` and `a: {b: 2}` are two keys for one value, of which the later wins.
+  const families = new Map<string, Set<string>>();
+  const familyOf = (name: string): Set<string> =>
+    families.getOrInsert(stepsOf(name)[0]!, new Set());
+  const putLast = (pair: Pair): void => {
+    const name = pair.key.text;
+    pairs.delete(name);
+    pairs.set(name, pair);
+    familyOf(name).delete(name);
+    familyOf(name).add(name);
+  };
+  base.pairs.forEach(putLast);
+
   for (const pair of over.pairs) {
     const { key: { text: name }, value } = pair;
     const [inherited, inner] = [pairs.get(name), [...path, name]];
     const isData = keepsNull(inner);
-    // Helm's `a.b: 1` and `a: {b: 2}` are two keys for one value, of which the later wins.
-    if (isData || isExplicitNull(value)) pairs.delete(name);
+    if (!isData && isExplicitNull(value)) pairs.delete(name);
     if (!isData && value.type === "scalar" && isNull(value)) continue;
     const merged = inherited ? merge(inherited.value, value, keepsNull, inner) : value;
-    pairs.set(name, merged === value ? pair : { key: inherited!.key, value: merged });
+    const result = merged === value ? pair : { key: inherited!.key, value: merged };
+    if (!isData) {
+      pairs.set(name, result);
+      continue;
+    }
+    // A merged map brings old values along, which must not overtake the keys that replaced them.
+    const family = merged === value ? [] : [...familyOf(name)];
+    const later = family.slice(family.indexOf(name) + 1).flatMap((it) => pairs.get(it) ?? []);
+    putLast(result);
+    later.filter(({ key, value: own }) => !overlap(stepsOf(key.text), own, stepsOf(name), value))
+      .forEach(putLast);
   }
   return { ...base, pairs: [...pairs.values()], resolved: undefined };
+}
+
+/** `a.b[0]` lies in `a`, and there in `b`. */
+function stepsOf(key: string): string[] {
+  return key.split(/(?<!\\)[.[]/).map((step) => step.replaceAll("\\.", "."));
+}
+
+/** Whether two values, each at the end of its steps, set one same thing. */
+function overlap(steps: string[], value: Node, otherSteps: string[], other: Node): boolean {
+  if (steps.length > otherSteps.length) return overlap(otherSteps, other, steps, value);
+  if (steps.some((step, at) => step !== otherSteps[at])) return false;
+  const rest = otherSteps.slice(steps.length);
+  if (value.type !== "map" || (rest.length === 0 && other.type !== "map")) return true;
+  return value.pairs.some((pair) => overlap([pair.key.text], pair.value, rest, other));
 }

@@ -55,6 +55,19 @@ Deno.test("in data, the keys of a later layer come last", () => {
   assert.deepEqual(Object.keys(data), ["a.b", "a"]);
 });
 
+Deno.test("a merged map does not bring back a value that a dotted key replaced", () => {
+  const keys = (...layers: Json[]): string[] =>
+    Object.keys((merged(...layers.map((data) => ({ data }))) as { data: object }).data);
+  const base = { a: { b: 1, c: [1] } };
+  assert.deepEqual(keys(base, { "a.b": 2 }, { a: { d: 3 } }), ["a", "a.b"]);
+  assert.deepEqual(keys(base, { "a.b": 2, a: { d: 3 } }), ["a", "a.b"]);
+  assert.deepEqual(keys(base, { "a.b": 2, "a.c[0]": 2 }, { a: { b: 3 } }), ["a.b", "a", "a.c[0]"]);
+  assert.deepEqual(keys({ "a.b": { c: 1 } }, { a: { b: { c: 2 } } }, { "a.b": { d: 3 } }), [
+    "a.b",
+    "a",
+  ]);
+});
+
 Deno.test("merging changes no layer, can be repeated, and loses no value of the last layer", () => {
   const { map } = fc.letrec<{ map: Json; value: Json }>((tie) => ({
     map: fc.dictionary(fc.constantFrom("a", "b", "data"), tie("value"), { noNullPrototype: true }),

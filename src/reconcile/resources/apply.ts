@@ -4,7 +4,7 @@ import { describeObject, identity, isCrd, isExpiringJob, refOf } from "../../mod
 import type { AppliedResource, ClusterState, TrackedObject } from "../../model/state.ts";
 import { isFullerReceipt } from "../../plugin/calls.ts";
 import { callKind } from "../../plugin/context.ts";
-import type { Json, KubeObject, Plan } from "../../plugin/mod.ts";
+import type { Json, KubeObject, ObjectRef, Plan } from "../../plugin/mod.ts";
 import type { LiveRef } from "../deletion/decide.ts";
 import type { StateHandle } from "../ports.ts";
 import { restartWorkloads } from "../secrets/restart.ts";
@@ -29,6 +29,8 @@ import { type GetWriter, writerFor } from "./writer.ts";
 export interface WriteContext extends ResourceContext {
   state: StateHandle;
   writer: GetWriter;
+  /** What paused entries track. */
+  paused: readonly ObjectRef[];
 }
 
 /**
@@ -64,7 +66,7 @@ export async function applyEntry(
     const stamp = recordOf(state.current, entry.name)!.pendingRestart;
     if (stamp) {
       const kube = { reader: await context.reader(), writer: await writer(), timeoutMs };
-      await restartWorkloads(plan, stamp, kube, host.reporter);
+      await restartWorkloads(plan, stamp, kube, host.reporter, context.paused);
     }
     await observer?.waitUntilReady(after.objects.filter(isDue).map(refOf), timeoutMs);
   } finally {

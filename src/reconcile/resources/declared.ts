@@ -15,6 +15,7 @@ export class Declared {
   readonly #existing = new Map<string, ObjectRef>();
   /** The CRDs that managed kinds bring, and what paused entries track. */
   readonly #kept = new Map<string, string>();
+  readonly #paused: { entry: string; ref: ObjectRef }[];
   readonly #managed = new Map<string, string>();
 
   /**
@@ -22,9 +23,8 @@ export class Declared {
    * paused entry tracks, which count as declared whatever the entry says now.
    */
   constructor(plans: readonly EntryPlan[], paused: ReadonlyMap<string, ObjectRef[]> = new Map()) {
-    for (const [entry, refs] of paused) {
-      for (const ref of refs) this.#kept.set(identity(ref), entry);
-    }
+    this.#paused = [...paused].flatMap(([entry, refs]) => refs.map((ref) => ({ entry, ref })));
+    for (const { entry, ref } of this.#paused) this.#kept.set(identity(ref), entry);
     this.unknown = plans.filter((plan) => !plan.known);
     for (const { entry, objects, uids, managed } of plans.filter((plan) => plan.known)) {
       for (const object of objects) this.#addObject(entry.name, object, uids);
@@ -58,9 +58,10 @@ export class Declared {
   /** A declared object that would be deleted with this Namespace or CRD. */
   inside(container: KubeObject): { entry: string; ref: ObjectRef } | undefined {
     if (!isContainer(container)) return undefined;
+    const isInside = ({ ref }: { ref: ObjectRef }): boolean => contains(container, ref);
     return this.#objects.values()
       .map(({ entry, object }) => ({ entry, ref: refOf(object) }))
-      .find(({ ref }) => contains(container, ref));
+      .find(isInside) ?? this.#paused.find(isInside);
   }
 
   #addObject(entry: string, object: KubeObject, uids: KnownPlan["uids"]): void {

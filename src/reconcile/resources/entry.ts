@@ -1,7 +1,6 @@
 // One entry's turn in a cycle.
 import { attempt, explain } from "../../model/errors.ts";
 import { describeObject, isContainer, isCrd } from "../../model/objects.ts";
-import { inventoriesOf } from "../../model/state.ts";
 import type { KubeObject, ObjectRef } from "../../plugin/mod.ts";
 import { type DriftReason, scoped } from "../../report/events.ts";
 import type { ClusterContext } from "../cluster/context.ts";
@@ -20,7 +19,7 @@ import { driftReason, plannedDeletions, recordOf, withObjects, withRecord } from
 import { planEntry } from "./plan.ts";
 import { reviewRefusals } from "./refusals.ts";
 import { withRestartNotes } from "../secrets/restart.ts";
-import { disabledWarning, skipCauseOf } from "./skip.ts";
+import { disabledWarning, pausedObjects, skipCauseOf } from "./skip.ts";
 
 /** How far a cluster's entries have come in this cycle. */
 export interface Progress {
@@ -51,7 +50,7 @@ export async function reconcileEntry(
   if (!plan.known && cause) {
     const lead = "Not checked, and nothing in the cluster is deleted until it can be";
     emit({ type: "warning", ...explain(lead, plan.error).problem });
-    emit({ type: "resource.skipped", cause, changes: [] });
+    emit({ type: "resource.skipped", cause, changes: [], unchecked: true });
     return "skipped";
   }
   if (!plan.known) {
@@ -137,11 +136,7 @@ export function declaredBy(
   plans: readonly EntryPlan[],
   { cluster, state }: ClusterContext,
 ): Declared {
-  const paused = cluster.resources.filter(({ pause }) => pause).map(({ name }) => {
-    const inventories = inventoriesOf(recordOf(state.current, name));
-    return [name, inventories.flatMap(({ objects }): ObjectRef[] => objects)] as const;
-  });
-  return new Declared(plans, new Map(paused));
+  return new Declared(plans, pausedObjects(cluster, state.current));
 }
 
 /** Before a deletion, the entries that could not be planned ahead of their turn get another try. */

@@ -50,17 +50,20 @@ export async function restartWorkloads(
   stamp: string,
   kube: { reader: KubeReader; writer: KubeWriter; timeoutMs: number },
   reporter: Reporter,
+  paused: readonly ObjectRef[],
 ): Promise<void> {
   const { reader, writer, timeoutMs } = kube;
   const patch = { spec: { template: { metadata: { annotations: { [RESTARTED_AT]: stamp } } } } };
   const resource = plan.entry.name;
   for (const ref of workloadsOf(plan)) {
     const live = await reader.get(ref);
-    if (live && !isDisabled(live)) {
+    const isPaused = paused.some((other) => identity(other) === identity(ref));
+    if (live && !isDisabled(live) && !isPaused) {
       await writer.patch(ref, patch, { manager: MANAGER, timeoutMs });
       reporter.emit({ type: "notice", resource, message: `Restarted ${describeObject(ref)}` });
     } else {
-      const reason = live ? `has ${RECONCILE_ANNOTATION}: disabled` : "does not exist";
+      const held = isPaused ? "a paused resource tracks" : `has ${RECONCILE_ANNOTATION}: disabled`;
+      const reason = live ? held : "does not exist";
       const message = `Did not restart ${describeObject(ref)}, which ${reason}`;
       reporter.emit({ type: "warning", resource, message });
     }
