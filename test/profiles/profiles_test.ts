@@ -71,7 +71,7 @@ Deno.test("outputs and labels reach manifests, charts and plugins as data", asyn
   await using box = await sandbox({ env: { PASSWORD: "hunter2-hunter2" } });
   const cloud = await fakeCloud(box);
   const odd = '{a,b}: "${PASSWORD}" #\n---\nkind: $${x}';
-  await cloud.inject("create", "echo 'HYVE_ROLE={arn:${PASSWORD},b}'");
+  await cloud.inject("create", "echo 'HYVE_ROLE={arn:${PASSWORD},b}'; echo HYVE_TOKEN=open-sesame");
   await box.write({
     ...CHART,
     "hyve.yaml": { plugins: ["./facts.js"] },
@@ -85,7 +85,11 @@ Deno.test("outputs and labels reach manifests, charts and plugins as data", asyn
   await profile(box, "base", {
     resources: [
       { name: "app", helm: { chart: "./chart", values } },
-      { name: "web", source: "./web.yaml", values: { ODD: "${labels.odd}" } },
+      {
+        name: "web",
+        source: "./web.yaml",
+        values: { ODD: "${labels.odd}", T: "${outputs.HYVE_TOKEN}" },
+      },
       { name: "facts", facts: "${cluster.name}" },
       { name: "login", secret: { keys: ["PASSWORD"] } },
     ],
@@ -109,12 +113,13 @@ Deno.test("outputs and labels reach manifests, charts and plugins as data", asyn
   assert.deepEqual(await live("facts"), {
     spec: "dev",
     tier: "dev",
-    outputs: "HYVE_CLUSTER_ID,HYVE_ROLE",
+    outputs: "HYVE_CLUSTER_ID,HYVE_ROLE,HYVE_TOKEN",
   });
 
   await cloud.calls();
   const { json } = await box.ok(["render", "dev", "--json"]);
   assert.equal(json.definition.spec.resources[0].helm.values.role, role);
+  assert.equal(json.definition.spec.resources[1].values.T, "***");
   const { stdout } = await box.ok(["render", "dev", "--objects"]);
   assert.deepEqual(stdout.match(/(?<=^# Entry ).*/gm), ["app", "web", "facts", "login"]);
   assert.match(stdout, /PASSWORD: "\*\*\*"/);

@@ -10,14 +10,22 @@ import { mergedDefinition } from "../../repo/merged_definition.ts";
 import type { Reporter } from "../../report/events.ts";
 import { Redactor } from "../../report/redact.ts";
 import { printable } from "../../report/text.ts";
+import { secretVariables } from "../../secrets/policy.ts";
 import type { Cli } from "../cli.ts";
 import { textListener } from "../output.ts";
 
 export async function printDefinition(cli: Cli, name: string, only?: string): Promise<void> {
-  const { repository, engine, cluster, entries } = await open(cli, name, only);
+  const { repository, engine, cluster, entries, redactor } = await open(cli, name, only);
   const needsState = entries.some(({ withOutputs }) => withOutputs);
   const state = needsState ? await engine.state.load(name, cluster.inlineState) : undefined;
-  const { definition, resources } = await mergedDefinition(repository, cluster, entries, state);
+  for (const value of Object.values(secretVariables(state?.driverOutputs ?? {}))) {
+    redactor.conceal(value);
+  }
+  const { definition, ...merged } = await mergedDefinition(repository, cluster, entries, state);
+  const resources = merged.resources.map((it) => ({
+    ...it,
+    entry: redactor.value(it.entry as Json),
+  }));
 
   const list = resources.map(({ entry, origins }) =>
     `${comment(`From ${origins.join(", ")}`)}${formatYaml([entry])}`
