@@ -64,6 +64,7 @@ function readerOf(session: Session, kubeconfig: Kubeconfig): KubeReader {
     claims: (namespace) => claims(session, namespace),
     get: (ref) => get(session, ref),
     list: (query) => list(session, query),
+    servedAs: (apiVersion, kind) => session.discovery.servedAs(apiVersion, kind),
     find: (ref) => find(session, ref),
     locate: (objects, namespace, declared) => locate(scopeOf, objects, namespace, declared),
     compare: (objects, options) => compare(session, objects, options),

@@ -3,6 +3,7 @@ import type {
   Comparison,
   IgnoreRule,
   KubeObject,
+  KubeReads,
   ListQuery,
   ObjectRef,
   OnBehalf,
@@ -57,6 +58,7 @@ export interface KubeReader {
   identity(): Promise<ClusterIdentity>;
   get(ref: ObjectRef): Promise<KubeObject | undefined>;
   list(query: ListQuery): Promise<KubeObject[]>;
+  servedAs: KubeReads["servedAs"];
   /**
    * Finds a tracked object under whatever version its kind is served now, and without a namespace
    * if the kind has none. `undefined` when it, its namespace or its CRD is certainly gone.

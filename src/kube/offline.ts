@@ -32,6 +32,7 @@ export function offlineReader(conceal: (value: string) => void): KubeReader {
     claims: () => Promise.resolve([]),
     get: () => Promise.resolve(undefined),
     find: () => Promise.resolve(undefined),
+    servedAs: () => Promise.resolve(undefined),
     list: () => Promise.resolve([]),
     locate: (objects, namespace, declared) => locate(scopeOf, objects, namespace, declared),
     compare(objects, options) {

@@ -18,6 +18,7 @@ export type ErrorCode =
   | "no-such-resource"
   | "wrong-cluster"
   | "deletion-refused"
+  | "forbidden"
   | "immutable-field"
   | "kind-not-served"
   | "timed-out"

@@ -106,15 +106,6 @@ export function createReader(call: KindCall, kube: KubeReads): Reader {
     directory: async (source) => await host.directory(confined(source, entry.insertions)),
     isSecret: (name, options) =>
       holdsSecret(host, name) || (!!options?.orMayBe && host.possibleSecrets.has(name)),
-    parseObjects(text, origin, lookup): KubeObject[] {
-      const isSecret = (name: string): boolean =>
-        lookup!(name) === context.variable(name) && holdsSecret(host, name);
-      const objects = lookup
-        ? substituteObjects({ text, origin }, { lookup, isSecret })
-        : parseObjects(text, origin);
-      return concealSecrets(objects, host.reporter);
-    },
-    parseYaml,
     diff: fieldChanges,
     once: (name, work) => host.once(kind, name, work),
     async run(command, options): Promise<CommandResult> {
@@ -187,5 +178,14 @@ function createContext({ entry: { name: resource }, host, timeoutMs, signal }: K
     warn: (message) => reporter.emit({ type: "warning", resource, message: String(message) }),
     progress: (message) => reporter.emit({ type: "progress", resource, message: String(message) }),
     temporaryDirectory: host.temporaryDirectory,
+    parseObjects(text, origin, lookup): KubeObject[] {
+      const isSecret = (name: string): boolean =>
+        lookup!(name) === variable(name) && holdsSecret(host, name);
+      const objects = lookup
+        ? substituteObjects({ text, origin }, { lookup, isSecret })
+        : parseObjects(text, origin);
+      return concealSecrets(objects, reporter);
+    },
+    parseYaml,
   };
 }

@@ -190,6 +190,17 @@ export interface Context extends Variables {
   progress(message: string): void;
   /** A new private directory, removed when the cluster's cycle ends. */
   temporaryDirectory(): Promise<string>;
+  /**
+   * Reads manifest text as kubectl would. The values of its Secrets are concealed. With `lookup`,
+   * each `${NAME}` is replaced, in such a way that YAML takes no character from a value.
+   */
+  parseObjects(
+    text: string,
+    origin: string,
+    lookup?: (name: string) => string | undefined,
+  ): KubeObject[];
+  /** Reads each document of other YAML text, as kubectl and Helm would. */
+  parseYaml(text: string, origin: string): Json[];
 }
 
 export interface ClusterFacts {
@@ -232,17 +243,6 @@ export interface Reader extends Context {
   readFile(source: string): Promise<SourceFile>;
   /** The absolute path of a directory of the repository or of a git source. */
   directory(source: string): Promise<string>;
-  /**
-   * Reads manifest text as kubectl would. The values of its Secrets are concealed. With `lookup`,
-   * each `${NAME}` is replaced, in such a way that YAML takes no character from a value.
-   */
-  parseObjects(
-    text: string,
-    origin: string,
-    lookup?: (name: string) => string | undefined,
-  ): KubeObject[];
-  /** Reads each document of other YAML text, as kubectl and Helm would. */
-  parseYaml(text: string, origin: string): Json[];
   /** How two versions of an object differ, as `kube.compare` would show it. */
   diff(before: KubeObject, after: KubeObject): FieldChange[];
   /**
@@ -277,9 +277,15 @@ export interface KubeReads {
   list(query: ListQuery): Promise<KubeObject[]>;
   /**
    * What applying would change, with Secrets masked and the entry's `ignore` rules honoured.
-   * `namespace` is for the namespaced objects that name none.
+   * `namespace` is for the namespaced objects that name none. If RBAC does not allow the check, the
+   * error has the `code` "forbidden".
    */
   compare(objects: KubeObject[], namespace?: string): Promise<Comparison[]>;
+  /**
+   * `apiVersion` if the cluster serves it. With a `kind` that is served only in other versions of
+   * the group, the one that the server prefers.
+   */
+  servedAs(apiVersion: string, kind?: string): Promise<string | undefined>;
 }
 
 export interface ListQuery {

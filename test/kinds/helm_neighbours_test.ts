@@ -1,5 +1,7 @@
 // Releases among other entries: what they bring for those, and objects that change hands.
 import assert from "node:assert/strict";
+import { parse } from "yaml";
+import { deployment, edit, live } from "../kube/support.ts";
 import { configMap, type Sandbox, sandbox, unique, widgetCrd } from "../support/mod.ts";
 import {
   assertSettled,
@@ -71,6 +73,56 @@ helmTest("a chart may declare its release's own Namespace", async (box) => {
   await box.ok(["reconcile"]);
   assert.deepEqual(await revisions(box, "app", namespace), ["deployed"]);
   await assertSettled(box);
+});
+
+helmTest("a chart may declare a Namespace that Hyve made for an earlier entry", async (box) => {
+  const namespace = unique();
+  box.env.TOKEN = "a token";
+  await writeChart(box, "chart", {
+    "templates/a.yaml": { apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } },
+  });
+  const secret = { name: "token", secret: { namespace, keys: ["TOKEN"] } };
+  await reconcile(box, secret, { name: "app", helm: { chart: "./chart", namespace } });
+  assert.deepEqual(await revisions(box, "app", namespace), ["deployed"]);
+  await assertSettled(box);
+});
+
+helmTest("a controller's edit is repaired, with the rule that would keep it", async (box) => {
+  const named = (name: string) => deployment(name, {}, { replicas: 0 });
+  await writeChart(box, "chart", { "templates/a.yaml": named("app") });
+  await box.write({ "web.yaml": named("web") });
+  const entries = [RELEASE, manifest("web")];
+  const path = "/spec/template/spec/containers/0/image";
+  const containers = [{ name: "app", image: "app:2" }];
+  const editBoth = (): Promise<unknown> =>
+    Promise.all(
+      entries.map(({ name }) =>
+        edit(box, "Deployment", name, { spec: { template: { spec: { containers } } } }, "operator")
+      ),
+    );
+  await reconcile(box, ...entries);
+  await editBoth();
+  const { stdout } = await box.ok(["reconcile"]);
+  const rules = [...stdout.matchAll(/operator changed Deployment .*(ignore: .*)/g)].map((
+    [, rule],
+  ) => parse(rule!));
+  assert.deepEqual(
+    rules,
+    entries.map(({ name }) => ({ ignore: [{ kind: "Deployment", name, path }] })),
+  );
+  assert.equal(
+    (await live(box, "Deployment", "app")).spec.template.spec.containers[0].image,
+    "app:1",
+  );
+
+  await editBoth();
+  await reconcile(box, ...entries.map((entry, index) => ({ ...entry, ...rules[index] })));
+  for (const { name } of entries) {
+    assert.equal(
+      (await live(box, "Deployment", name)).spec.template.spec.containers[0].image,
+      "app:2",
+    );
+  }
 });
 
 Deno.test("an orphaned release that someone installed anew is left alone and forgotten", async () => {

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { gunzipSync, gzipSync } from "node:zlib";
 import {
   eventually,
   fakeCloud,
@@ -9,7 +11,7 @@ import {
   sandbox,
   unique,
 } from "../support/mod.ts";
-import { mutatingWebhook } from "../kube/support.ts";
+import { deployment, mutatingWebhook } from "../kube/support.ts";
 import {
   assertSettled,
   core,
@@ -100,6 +102,69 @@ helmTest("a failed release is retried although no object differs", async (box) =
   assert.equal((await plannedChanges(box))[0].note, "revision 2 is failed");
   await box.ok(["reconcile"]);
   assert.deepEqual(await revisions(box), ["superseded", "failed", "deployed"]);
+});
+
+helmTest("a failed install stays an install, and a superseded release is upgraded", async (box) => {
+  const guard =
+    `{{ if and .Release.IsUpgrade (not (lookup "v1" "Secret" .Release.Namespace "key")) }}
+{{ fail "the key is missing" }}{{ end }}`;
+  const secret = (type: string) => ({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name: "key" },
+    type,
+  });
+  await writeChart(box, "chart", {
+    "templates/a.yaml": guard,
+    "templates/b.yaml": secret("kubernetes.io/tls"),
+  });
+  await declare(box);
+  await box.fails(["reconcile"]);
+  const record = (number: number): string =>
+    core(box, "secrets", `sh.helm.release.v1.app.v${number}`);
+  const { metadata: { labels }, type, data } = await box.api("GET", record(1));
+  const store = (number: number, status: string, from: Json): Promise<Json> => {
+    const release = JSON.parse(gunzipSync(Buffer.from(atob(from.release), "base64")).toString());
+    const text = JSON.stringify({ ...release, version: number, info: { ...release.info, status } });
+    const name = record(number).split("/").at(-1);
+    return box.api("POST", core(box, "secrets", ""), {
+      metadata: { name, labels: { ...labels, status, version: `${number}` } },
+      type,
+      data: { release: btoa(gzipSync(text).toString("base64")) },
+    });
+  };
+  for (let number = 2; number <= 12; number++) await store(number, "failed", data);
+
+  await box.write({ "chart/templates/b.yaml": secret("Opaque") });
+  await box.ok(["reconcile"]);
+  assert.deepEqual(await revisions(box), [...Array(9).fill("failed"), "deployed"]);
+
+  const deployed = await box.api("GET", record(13));
+  await box.api("DELETE", record(13));
+  await store(13, "superseded", deployed.data);
+  assert.match((await box.ok(["reconcile"])).stderr, /helm upgrade/);
+  assert.deepEqual((await revisions(box)).slice(-2), ["superseded", "deployed"]);
+});
+
+helmTest("a workload may leave the rolling update that the server gave it", async (box) => {
+  const write = (strategy?: object, updateStrategy?: object): Promise<void> =>
+    writeChart(box, "chart", {
+      "templates/a.yaml": deployment("web", {}, { strategy }),
+      "templates/b.yaml": { ...deployment("db", {}, { updateStrategy }), kind: "StatefulSet" },
+    });
+  await write();
+  await declare(box);
+  await box.ok(["reconcile"]);
+  await write({ type: "Recreate" }, { type: "OnDelete" });
+  await box.ok(["reconcile"]);
+  const apps = `/apis/apps/v1/namespaces/${box.namespace}`;
+  assert.deepEqual((await box.api("GET", `${apps}/deployments/web`)).spec.strategy, {
+    type: "Recreate",
+  });
+  assert.deepEqual((await box.api("GET", `${apps}/statefulsets/db`)).spec.updateStrategy, {
+    type: "OnDelete",
+  });
+  assert.deepEqual(await revisions(box), ["superseded", "deployed"]);
 });
 
 helmTest("a release that moves to another namespace leaves an orphan", async (box) => {
@@ -236,6 +301,6 @@ needs("openssl").test("a repair that does not hold is reported", async () => {
   await eventually(() => box.api("PATCH", `${path}?dryRun=All`, {}).then(() => isCalled));
   assert.match(
     (await box.fails(["reconcile"])).stderr,
-    /did not hold.*ConfigMap \S+\/app data\.colour/,
+    /did not hold.*ConfigMap \S+\/app data\.colour.*name: app, path: \/data\/colour }]/s,
   );
 });

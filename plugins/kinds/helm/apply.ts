@@ -1,21 +1,35 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import type { CommandResult, Comparison, Reader, Writer } from "../../../src/plugin/mod.ts";
+import type {
+  CommandResult,
+  Comparison,
+  KubeObject,
+  Reader,
+  Writer,
+} from "../../../src/plugin/mod.ts";
 import { outputOf } from "../common.ts";
-import { recordUnderNewVersions } from "./api_versions.ts";
-import { dropped } from "./changes.ts";
-import { type Environment, environment, execHelm, timeoutFlag } from "./command.ts";
+import { recordUnderNewVersions, storeServedApis } from "./api_versions.ts";
+import { type Environment, environment, execHelm, helmMajor, timeoutFlag } from "./command.ts";
 import { compare } from "./compare.ts";
-import { keepIgnoredFields } from "./ignore.ts";
-import { hookSecrets, objectsOf } from "./objects.ts";
-import { handOver } from "./ownership.ts";
-import { differs, repair } from "./repair.ts";
 import type { Findings } from "./findings.ts";
+import { keepIgnoredFields } from "./ignore.ts";
+import { hookSecrets, objectsOf, refOf } from "./objects.ts";
+import { handOver } from "./ownership.ts";
 import { withPostRenderer } from "./post_renderer.ts";
-import { type History, isPending, markedFailed, readHistory, type Revision } from "./release.ts";
-import { type DesiredRelease, releaseArguments } from "./render.ts";
+import {
+  type History,
+  isPending,
+  listRecords,
+  readHistory,
+  recordOf,
+  type Revision,
+} from "./release.ts";
 import { DESCRIPTION } from "./release_state.ts";
+import { type DesiredRelease, releaseArguments } from "./render.ts";
+import { differs, obstacles, repair } from "./repair.ts";
 
+/** As many as `helm upgrade` keeps. */
+const MOST_REVISIONS = 10;
 const RETRY_MS = 2000;
 const NOT_ANSWERING =
   /failed calling webhook|currently unable to handle the request|received too many requests/;
@@ -32,25 +46,17 @@ export async function applyRelease(
   ctx: Reader,
   writer: Writer,
 ): Promise<{ deployed: Revision; keptLiveValues: boolean }> {
-  const { desired, history: { latest, base } } = work;
-  if (latest && isPending(latest)) {
-    writer.warn(`recovering revision ${latest.version}, which was left ${latest.info.status}`);
-    await writer.kube.apply([markedFailed(latest)]);
+  const { desired, history: { installed } } = work;
+  const base = await recoverPending(work.history, writer);
+  if (base && installed) {
+    await storeServedApis(base, writer);
+    await repair(obstacles(work), desired, base, writer);
   }
-  // Helm's record needs the namespace first, and Helm 3 fails on one that it has just made itself.
-  const home = work.comparisons.filter(({ object, uid }) =>
-    !uid && object.kind === "Namespace" && object.metadata.name === desired.namespace
-  ).map(({ object }) => object);
-  if (home.length > 0) await writer.kube.apply(home);
-  for (const object of [...home, ...work.adopted]) await handOver(object, desired, writer);
+  for (const object of [...await makeNamespace(work, writer), ...work.adopted]) {
+    await handOver(object, desired, writer);
+  }
 
-  const drifted = work.history.installed ? work.stored.filter(wasEdited) : [];
-  // The server would refuse Helm as it refused the dry run.
-  const refused = work.comparisons.filter(({ rejected }) => rejected).map(({ uid }) => uid);
-  const stuck = drifted.filter(({ uid, rejected }) => rejected && refused.includes(uid));
-  if (base) await repair(stuck.map(({ object }) => object), desired, base, writer);
-
-  await recordUnderNewVersions(work.stored, work.comparisons, writer);
+  await recordUnderNewVersions(work.comparisons, writer);
   const keptLiveValues = work.comparisons.some(hasIgnoredValues);
   await runHelm(work, keptLiveValues, ctx, writer);
   // Helm ends with 0 even if it could not write its record.
@@ -62,11 +68,43 @@ export async function applyRelease(
   }
 
   // Unless it applies on the server, Helm patches a custom resource without looking at the live one.
-  if (drifted.length > 0) {
+  if (!work.serverSide && work.stored.some((it) => !installed || wasEdited(it))) {
     const after = await compare(objectsOf(deployed.manifest, ctx), desired.namespace, writer.kube);
     await repair(after.filter(wasEdited).map(({ object }) => object), desired, deployed, writer);
   }
   return { deployed, keptLiveValues };
+}
+
+/** Marks a pending revision as failed, from which Helm is willing to go on. Gives the base. */
+async function recoverPending(
+  { latest, base }: History,
+  writer: Writer,
+): Promise<Revision | undefined> {
+  if (!latest || !isPending(latest)) return base;
+  writer.warn(`recovering revision ${latest.version}, which was left ${latest.info.status}`);
+  const failed = {
+    ...latest,
+    info: { ...latest.info, status: "failed", description: "Interrupted" },
+  };
+  await writer.kube.apply([recordOf(failed)]);
+  return base === latest ? failed : base;
+}
+
+/**
+ * Helm's record needs the namespace first, and Helm 3 fails on one that it has just made itself.
+ * Gives the Namespace if it is one of the chart's objects.
+ */
+async function makeNamespace(
+  { desired, history, comparisons }: Work,
+  writer: Writer,
+): Promise<KubeObject[]> {
+  const bare = { apiVersion: "v1", kind: "Namespace", metadata: { name: desired.namespace } };
+  // Someone who may not read namespaces cannot create one either.
+  if (history.latest || await writer.kube.get(refOf(bare)).catch(() => bare)) return [];
+  const declared = comparisons.map(({ object }) => object)
+    .filter(({ kind, metadata }) => kind === bare.kind && metadata.name === desired.namespace);
+  await writer.kube.apply([declared[0] ?? bare]);
+  return declared;
 }
 
 function wasEdited(comparison: Comparison): boolean {
@@ -81,12 +119,8 @@ function hasIgnoredValues({ object, toApply }: Comparison): boolean {
 async function runHelm(work: Work, edits: boolean, ctx: Reader, writer: Writer): Promise<void> {
   const { desired } = work;
   const env = environment(ctx.cacheDirectory);
-  const version = await execHelm(["version", "--short"], env, writer);
-  const major = Number(outputOf(version, "Helm does not start").match(/v(\d+)/)?.[1]);
+  const major = await helmMajor(ctx);
   const command = await chooseCommand(work, major);
-  if (!work.history.latest && await lacksNamespace(desired, writer)) {
-    command.push("--create-namespace");
-  }
   const deadline = Date.now() + writer.timeoutMs;
   const run = (flags: string[], more: Environment): Promise<CommandResult> =>
     execHelm(
@@ -99,6 +133,7 @@ async function runHelm(work: Work, edits: boolean, ctx: Reader, writer: Writer):
     keepIgnoredFields(manifest, work.comparisons, desired.namespace, ctx);
 
   for (let pause = RETRY_MS;; pause *= 2) {
+    if (!work.history.installed) await pruneRevisions(desired, writer);
     writer.progress(`helm ${command[0]}`);
     const result = edits
       ? await withPostRenderer({ major, edit }, writer, (flag, more) => run([flag], more))
@@ -114,29 +149,24 @@ async function runHelm(work: Work, edits: boolean, ctx: Reader, writer: Writer):
 }
 
 async function chooseCommand(work: Work, major: number): Promise<string[]> {
-  const { desired, history: { latest, installed } } = work;
-  // An upgrade would skip the install hooks, so a first install that failed is made again.
-  // But only an upgrade deletes what that install made and the chart no longer has.
-  const install = !installed && dropped(work.stored, work.comparisons).length === 0;
+  const { desired, history, serverSide } = work;
   // Helm 4 needs force to take back edited fields, and refuses it for a release that Helm 3 wrote.
-  const onServer = install || latest?.apply_method === "ssa";
-  const method = onServer ? ["--server-side=true", "--force-conflicts"] : ["--server-side=false"];
-  const force = major < 4 ? [] : method;
+  const method = serverSide ? ["--server-side=true", "--force-conflicts"] : ["--server-side=false"];
   return [
-    ...install ? ["install", "--replace"] : ["upgrade", "--reset-values"],
+    // An upgrade would skip the install hooks, so a first install that failed is made again.
+    ...history.installed ? ["upgrade", "--reset-values"] : ["install", "--replace"],
     ...await releaseArguments(desired),
     `--description=${DESCRIPTION}`,
     `--labels=${Object.entries(work.labels).map((label) => label.join("="))}`,
     ...work.skipCrds ? ["--skip-crds"] : [],
-    ...force,
+    ...major < 4 ? [] : method,
   ];
 }
 
-/** The host makes it only for objects that go into it, but Helm's record goes there too. */
-async function lacksNamespace({ namespace }: DesiredRelease, writer: Writer): Promise<boolean> {
-  const found = writer.kube.get({ apiVersion: "v1", kind: "Namespace", name: namespace });
-  // Someone who may not read namespaces cannot create one either.
-  return await found.then((live) => !live, () => false);
+/** Makes room for one more revision, which `helm install` never does. */
+async function pruneRevisions(desired: DesiredRelease, { kube }: Writer): Promise<void> {
+  const records = await listRecords(desired, kube);
+  for (const record of records.slice(MOST_REVISIONS - 1)) await kube.delete(refOf(record));
 }
 
 /** Helm's error may quote values, including those that the failed revision generated. */

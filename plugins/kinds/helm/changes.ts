@@ -1,38 +1,6 @@
-import type { Change, KubeObject, Reader, Refusal } from "../../../src/plugin/mod.ts";
-import { isRecord } from "../common.ts";
+import type { Change, KubeObject, Reader } from "../../../src/plugin/mod.ts";
 import type { Checked } from "./compare.ts";
 import { keyOf, refOf } from "./objects.ts";
-
-const INVALID = /(Invalid|Required|Unsupported) value/;
-const DENIED = /denied (the )?request/;
-
-/** What a repair is sure to fail on. Any other refusal may be for a field that it would remove. */
-export function repairRefusals(comparisons: readonly Checked[]): Refusal[] {
-  return comparisons.flatMap(({ object, rejected: reason = "", code }) =>
-    code || DENIED.test(reason) ? [{ object, reason, code }] : []
-  );
-}
-
-/** What Helm is sure to fail on. Any other refusal may go away as it works. */
-export function refusalsOf(comparisons: readonly Checked[], hookMayDelete: boolean): Refusal[] {
-  const newKinds = comparisons.flatMap(({ object: { kind, spec }, uid }) =>
-    !uid && kind === "CustomResourceDefinition" && isRecord(spec) && isRecord(spec.names)
-      ? [`${spec.group}/${spec.names.kind}/`]
-      : []
-  );
-  return comparisons.flatMap(({ object, uid, rejected: reason = "", code }) => {
-    if (newKinds.some((prefix) => keyOf(object).startsWith(prefix))) {
-      return [{
-        object,
-        reason: "Helm needs its CRD first. Move that to crds/ or an earlier entry.",
-      }];
-    }
-    const isFinal = uid
-      ? code === "immutable-field" && !hookMayDelete
-      : code === "kind-not-served" || INVALID.test(reason);
-    return isFinal ? [{ object, reason, code }] : [];
-  });
-}
 
 /** What differs. A check that failed is a change or a warning, never silently "in sync". */
 export function changesOf(comparisons: readonly Checked[], ctx: Reader): Change[] {
@@ -82,7 +50,7 @@ export async function upgradeChanges(
 }
 
 /** The live objects of `before` that `after` lacks. */
-export function dropped(before: readonly Checked[], after: readonly Checked[]): KubeObject[] {
+function dropped(before: readonly Checked[], after: readonly Checked[]): KubeObject[] {
   const kept = new Set(after.map(({ object }) => keyOf(object)));
   return before.filter(({ object, uid }) => uid && !kept.has(keyOf(object)))
     .map(({ object }) => object);

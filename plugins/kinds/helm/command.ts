@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import type { CommandResult, Writer } from "../../../src/plugin/mod.ts";
+import type { CommandResult, Reader, Writer } from "../../../src/plugin/mod.ts";
+import { outputOf } from "../common.ts";
 
 /** Helm gets this long past its own timeout, to record the failure and say what it waited for. */
 const GRACE_MS = 30_000;
@@ -24,7 +25,7 @@ const REDIRECTING = [
 export type Environment = Record<string, string | undefined>;
 
 /**
- * The environment of Helm and kubectl, with their caches under `directory` and not in the user's
+ * The environment of Helm, with its caches under `directory` and not in the user's
  * home. Registry logins, repositories and plugins stay the user's.
  */
 export function environment(directory: string): Environment {
@@ -35,6 +36,14 @@ export function environment(directory: string): Environment {
     HELM_REPOSITORY_CACHE: join(directory, "helm", "repository"),
     KUBECACHEDIR: join(directory, "discovery"),
   };
+}
+
+export function helmMajor(ctx: Reader): Promise<number> {
+  return ctx.once("version", async () => {
+    const env = environment(ctx.cacheDirectory);
+    const result = await ctx.run(["helm", "version", "--short"], { env });
+    return Number(outputOf(result, "Helm does not start").match(/v(\d+)/)?.[1]);
+  });
 }
 
 export function execHelm(

@@ -3,12 +3,14 @@ import { isRecord } from "../common.ts";
 import { refOf } from "./objects.ts";
 
 /** Helm 3 installs objects that do not fit their schema, but the server will not try them. */
-const MISFIT =
+export const MISFIT =
   /not declared in schema|unknown field|duplicate entries|associative list|expected .*, got |failed to create typed/;
 
 export interface Checked extends Comparison {
   /** Why the server would not try it, where that is no sign of a hand edit. */
   unknown?: string;
+  /** RBAC does not allow the check. */
+  forbidden?: boolean;
 }
 
 /**

@@ -13,4 +13,6 @@ export interface Findings {
   adopted: KubeObject[];
   crds: Checked[];
   labels: Record<string, string>;
+  /** Helm would use server-side apply. */
+  serverSide?: boolean;
 }

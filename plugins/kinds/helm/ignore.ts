@@ -1,34 +1,21 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Comparison, KubeObject, Reader } from "../../../src/plugin/mod.ts";
+import type { Comparison, Context, KubeObject } from "../../../src/plugin/mod.ts";
 import { isRecord } from "../common.ts";
-import { keyOf } from "./objects.ts";
-import { yamlSafeJson } from "./values.ts";
+import { editManifest, keyOf } from "./objects.ts";
 
 /** Edits a rendered manifest so that ignored fields hold their live values. */
 export function keepIgnoredFields(
   manifest: string,
   comparisons: readonly Comparison[],
   namespace: string,
-  ctx: Pick<Reader, "parseObjects" | "parseYaml">,
+  ctx: Context,
 ): string {
   const planned = new Map(comparisons.map((item) => [keyOf(item.object, namespace), item]));
-  const edit = (rendered: KubeObject): unknown => {
+  const edit = (rendered: KubeObject): unknown[] => {
     const found = planned.get(keyOf(rendered, namespace));
-    return found ? carryOver(found.object, found.toApply, rendered) : rendered;
+    return [found ? carryOver(found.object, found.toApply, rendered) : rendered];
   };
-  return manifest.split(/^---[ \t]*\r?\n/m).flatMap((document) => {
-    // A hook may have only a generateName, so it is told apart before it is read as an object.
-    if (ctx.parseYaml(document, "the rendered chart").some(isHook)) return [document];
-    const objects = ctx.parseObjects(document, "the rendered chart");
-    const edited = objects.map(edit);
-    return isDeepStrictEqual(objects, edited) ? [document] : edited.map(yamlSafeJson);
-  }).join("\n---\n");
-}
-
-function isHook(document: unknown): boolean {
-  const metadata = isRecord(document) ? document.metadata : undefined;
-  return isRecord(metadata) && isRecord(metadata.annotations) &&
-    "helm.sh/hook" in metadata.annotations;
+  return editManifest(manifest, edit, ctx);
 }
 
 /** `target`, with the differences between `from` and `to` made in it too. */

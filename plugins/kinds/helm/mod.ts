@@ -28,9 +28,9 @@ export default {
         ["helm", "dependency", "build"],
         ["helm", "show"],
         ["helm", "template"],
+        ["helm", "version"],
+        ["helm", "install", "--dry-run=server"],
         ["helm", "upgrade", "--dry-run=server"],
-        ["kubectl", "version"],
-        ["kubectl", "api-resources"],
       ],
       plan: async (spec, ctx, previous) =>
         await (await import("./plan.ts")).plan(spec, ctx, previous as Receipt | undefined),

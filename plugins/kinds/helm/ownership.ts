@@ -7,6 +7,11 @@ import type { Checked } from "./compare.ts";
 import { describe, keyOf, refOf } from "./objects.ts";
 import type { Receipt, Target } from "./spec.ts";
 
+interface FieldOwner {
+  manager: string;
+  apiVersion: string;
+}
+
 /** Whether this is the very release that the receipt is for. `undefined` if it cannot tell. */
 export function isOwnRelease({ info, secret }: Revision, receipt: Receipt): boolean | undefined {
   const { labels = {} } = secret.metadata;
@@ -33,7 +38,7 @@ export async function reviewNewcomers(
     const live = await kube.get(refOf(object));
     const { [RELEASE_NAME]: release, [RELEASE_NAMESPACE]: home } = live?.metadata.annotations ?? {};
     if (!live || (release === name && home === namespace)) continue;
-    if (!release && ownersOf(live).some(({ manager }) => manager === "hyve")) {
+    if (!release && isMadeByHyve(live)) {
       adopted.push(object);
       continue;
     }
@@ -61,6 +66,13 @@ export async function handOver(
   await kube.patch(refOf(object), { metadata: { ...markOf(release), managedFields } }, MANAGER);
 }
 
-function ownersOf({ metadata }: KubeObject): { manager: string }[] {
-  return (metadata.managedFields ?? []) as { manager: string }[];
+/** An apply of nothing but a name, which is how Hyve may make a Namespace, records no manager. */
+function isMadeByHyve(live: KubeObject): boolean {
+  const owners = ownersOf(live);
+  return owners.some(({ manager }) => manager === "hyve") ||
+    (live.kind === "Namespace" && owners.length === 0);
+}
+
+export function ownersOf({ metadata }: KubeObject): FieldOwner[] {
+  return (metadata.managedFields ?? []) as FieldOwner[];
 }

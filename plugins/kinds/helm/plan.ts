@@ -1,29 +1,22 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { KubeObject, Plan, Reader } from "../../../src/plugin/mod.ts";
+import type { Plan, Reader } from "../../../src/plugin/mod.ts";
 import { concealInSecrets, warnOfUnusedFields } from "../common.ts";
-import { changesOf, refusalsOf, repairRefusals, upgradeChanges } from "./changes.ts";
+import { changesOf } from "./changes.ts";
 import { findChart } from "./chart.ts";
-import { type Checked, compare } from "./compare.ts";
-import { deployedCrds, SUBCHART_CRDS_LABEL } from "./crds.ts";
+import { compareWithCrds, crdsToApply, deployedCrds } from "./crds.ts";
 import type { Findings } from "./findings.ts";
-import { describe, objectsOf, withClaimsKept } from "./objects.ts";
-import { chartMetadata } from "./repository.ts";
-import { isOwnRelease, reviewNewcomers } from "./ownership.ts";
-import { type History, readHistory, type Revision } from "./release.ts";
-import { type DesiredRelease, render } from "./render.ts";
+import { missingApis, reviewApis, servedOf, stillAwaited, unusedApis } from "./new_apis.ts";
+import { objectsOf } from "./objects.ts";
+import { isOwnRelease } from "./ownership.ts";
+import { previewUpgrade } from "./preview.ts";
+import { repairRefusals } from "./refusals.ts";
+import { readHistory, type Revision } from "./release.ts";
+import { ATTEMPT_LABEL, CHART_LABEL, classify, isByHand } from "./release_state.ts";
+import type { DesiredRelease } from "./render.ts";
 import { differs, repair } from "./repair.ts";
+import { chartMetadata } from "./repository.ts";
 import type { HelmSpec, Receipt } from "./spec.ts";
-import {
-  ATTEMPT_LABEL,
-  CHART_LABEL,
-  chartLabel,
-  classify,
-  isByHand,
-  ORIGIN_LABEL,
-  type ReleaseState,
-} from "./release_state.ts";
-import { hookDeletions } from "./hook_deletions.ts";
 import { resolveValues } from "./values.ts";
 import { versionsOf } from "./versions.ts";
 
@@ -73,17 +66,21 @@ export async function plan(
     await refuseOtherChart(desired, existing, ctx);
   }
 
-  const findings = release.state === "current"
-    ? await checkDrift(desired, latest!, ctx)
-    : await previewUpgrade(desired, history, release, ctx);
+  const awaited = previous?.missingApis ?? (existing ? unusedApis(existing) : []);
+  const drift = release.state === "current" && await checkDrift(desired, latest!, awaited, ctx);
+  const needsHelm = !drift;
+  const findings = drift || await previewUpgrade(desired, history, release, ctx);
   const crds = crdsToApply(findings.crds, spec, history, ctx);
-  const needsHelm = release.state !== "current";
+  const missing = needsHelm && !ctx.offline ? await missingApis(desired, ctx) : [];
 
   const receipt: Receipt = {
     release: target.name,
     namespace: target.namespace,
     installedAt: isOurs || release.state === "current" ? latest?.info.first_deployed : undefined,
     ...(previous?.kept && { kept: previous.kept }),
+    missingApis: needsHelm && missing.length > 0
+      ? [...new Set([...awaited, ...missing])]
+      : previous?.missingApis,
   };
   const attempt = nextAttempt(latest, previous);
   return {
@@ -99,11 +96,13 @@ export async function plan(
     receipt: needsHelm ? { ...receipt, attempt } : receipt,
     async apply(writer): Promise<Receipt> {
       // Helm 4 would overwrite a live CRD with the chart's, even with an older one.
-      const skipCrds = spec.upgradeCRDs === true || findings.crds.some(({ uid }) => uid);
+      const skipCrds = spec.upgradeCRDs === true ||
+        findings.crds.some(({ uid, forbidden }) => uid || forbidden);
       if (skipCrds && crds.length > 0) await writer.kube.apply(crds.map(({ object }) => object));
       if (!needsHelm) {
         const drifted = findings.comparisons.filter(differs).map(({ object }) => object);
         await repair(drifted, target, latest!, writer);
+        (await appliedInThisRun(ctx)).add(latest!.secret.metadata.uid);
         return receipt;
       }
       const { applyRelease } = await import("./apply.ts");
@@ -111,7 +110,9 @@ export async function plan(
       const work = { ...findings, labels, desired, history, skipCrds };
       const { deployed, keptLiveValues } = await applyRelease(work, ctx, writer);
       const kept = keptLiveValues ? rules : undefined;
-      return { ...receipt, installedAt: deployed.info.first_deployed, kept };
+      (await appliedInThisRun(ctx)).add(deployed.secret.metadata.uid);
+      const left = await stillAwaited(missing, desired, deployed, ctx);
+      return { ...receipt, installedAt: deployed.info.first_deployed, kept, missingApis: left };
     },
   };
 }
@@ -133,91 +134,41 @@ async function refuseOtherChart(
   throw Object.assign(new Error(message), { hint });
 }
 
-/** Compares with the stored manifest, which unlike a new rendering has the same random values. */
+/**
+ * Compares with the stored manifest, which unlike a new rendering has the same random values.
+ * Gives `undefined` if what the cluster now serves calls for an upgrade instead.
+ */
 async function checkDrift(
   desired: DesiredRelease,
   deployed: Revision,
+  awaited: readonly string[],
   ctx: Reader,
-): Promise<Findings> {
+): Promise<Findings | undefined> {
   const objects = objectsOf(deployed.manifest, ctx);
   concealInSecrets(desired.values.substituted, objects, ctx);
-  const [crds, compared] = await compareWithCrds(
-    await deployedCrds(desired, deployed, ctx),
-    objects,
-    desired,
-    ctx,
-  );
+  const [[crds, compared], arrived] = await Promise.all([
+    deployedCrds(desired, deployed, ctx).then((crds) =>
+      compareWithCrds(crds, objects, desired, ctx)
+    ),
+    servedOf(awaited, ctx),
+  ]);
   const comparisons = compared.map((it) =>
     it.expired ? { object: it.object, toApply: it.toApply } : it
   );
+  // The plan after an apply has to confirm what was written, so new APIs wait for the next run.
+  if (!(await appliedInThisRun(ctx)).has(deployed.secret.metadata.uid)) {
+    if (await reviewApis(arrived, comparisons, desired, deployed, ctx) === "upgrade") {
+      return undefined;
+    }
+  }
   const changes = changesOf(comparisons, ctx);
   const refusals = repairRefusals(comparisons);
   return { comparisons, stored: comparisons, changes, refusals, adopted: [], crds, labels: {} };
 }
 
-async function previewUpgrade(
-  desired: DesiredRelease,
-  history: History,
-  release: ReleaseState,
-  ctx: Reader,
-): Promise<Findings> {
-  const before = objectsOf(history.base?.manifest, ctx);
-  concealInSecrets(desired.values.substituted, before, ctx);
-  const rendering = await render(desired, history, ctx);
-  const [[crds, comparisons], stored] = await Promise.all([
-    compareWithCrds(rendering.crds, withClaimsKept(rendering.objects, before), desired, ctx),
-    compare(before, desired.namespace, ctx.kube),
-  ]);
-  // Some charts delete a StatefulSet in a hook, in order to change what is immutable.
-  const hookMayDelete = (rendering.hooks ?? history.base?.hooks ?? [])
-    .some(({ events }) => events?.includes("pre-upgrade"));
-  const { adopted, refusals } = await reviewNewcomers(stored, comparisons, desired, ctx.kube);
-  refusals.push(...refusalsOf(comparisons, hookMayDelete));
-  const changes = await upgradeChanges(stored, comparisons, ctx);
-  if (changes.length === 0 || release.state === "broken") {
-    const { name, namespace } = desired;
-    const action = history.base ? "update" : "create";
-    changes.unshift({ action, kind: "Helm release", namespace, name, note: release.reason });
-  }
-  changes.push(...await hookDeletions(rendering.hooks, history, desired.namespace, ctx));
-  const labels = {
-    [CHART_LABEL]: chartLabel(desired.chart.digest),
-    ...desired.chart.origin && { [ORIGIN_LABEL]: chartLabel(desired.chart.origin) },
-    [SUBCHART_CRDS_LABEL]: String(rendering.subchartsHaveCrds),
-  };
-  return { comparisons, stored, changes, refusals, adopted, crds, labels };
-}
-
-/** In one call, so that the host knows the kinds that the CRDs would add. */
-async function compareWithCrds(
-  crds: KubeObject[],
-  objects: KubeObject[],
-  { namespace }: DesiredRelease,
-  ctx: Reader,
-): Promise<[Checked[], Checked[]]> {
-  const comparisons = await compare([...crds, ...objects], namespace, ctx.kube);
-  return [comparisons.slice(0, crds.length), comparisons.slice(crds.length)];
-}
-
-/** The CRDs that would be written, by Helm or by us. The others that differ get a warning. */
-function crdsToApply(
-  crds: Checked[],
-  spec: HelmSpec,
-  history: History,
-  ctx: Reader,
-): Checked[] {
-  const differing = crds.filter(differs);
-  if (spec.upgradeCRDs) return differing;
-  const installing = differing.filter(({ uid }) => !uid && !history.installed);
-  const left = differing.filter((crd) => !installing.includes(crd));
-  if (left.length > 0) {
-    const names = left.map(({ object }) => describe(object)).join(", ");
-    ctx.warn(
-      `the chart's crds/ differ from the cluster's (${names}), and Helm never updates them; ` +
-        `set helm.upgradeCRDs: true to apply them`,
-    );
-  }
-  return installing;
+/** The UIDs of those revisions' Secrets. */
+function appliedInThisRun(ctx: Reader): Promise<Set<unknown>> {
+  return ctx.once("applied", () => Promise.resolve(new Set()));
 }
 
 /** The latest revision stays ours if it was, in case this attempt too is cut short. */

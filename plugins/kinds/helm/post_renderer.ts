@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { mkdir, open, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { CommandResult, Writer } from "../../../src/plugin/mod.ts";
+import type { CommandResult, Context } from "../../../src/plugin/mod.ts";
 import type { Environment } from "./command.ts";
 
 const NAME = "hyve";
@@ -35,10 +35,10 @@ const PLUGIN = {
 
 export async function withPostRenderer(
   { major, edit }: { major: number; edit(manifest: string): string },
-  writer: Writer,
+  ctx: Context,
   run: (flag: string, env: Environment) => Promise<CommandResult>,
 ): Promise<CommandResult> {
-  const plugins = await writer.temporaryDirectory();
+  const plugins = await ctx.temporaryDirectory();
   const file = (name: string): string => join(plugins, NAME, name);
   await mkdir(file(""));
   await writeFile(file("edit"), SCRIPT, { mode: 0o700 });

@@ -10,19 +10,28 @@ export interface Release {
   info: { status: string; description?: string; first_deployed?: string; last_deployed?: string };
   chart: {
     metadata: { name: string; version: string; appVersion?: string; dependencies?: unknown[] };
-    files?: { name: string; data: string | null }[] | null;
+    files?: StoredFile[] | null;
+    templates?: StoredFile[] | null;
   };
   config?: Values;
   manifest?: string;
-  hooks?: {
-    kind: string;
-    manifest: string;
-    events?: string[];
-    name?: string;
-    delete_policies?: string[];
-  }[] | null;
+  hooks?: Hook[] | null;
   /** `ssa` when Helm 4 wrote the objects by server-side apply. */
   apply_method?: string;
+}
+
+export interface StoredFile {
+  name: string;
+  data: string | null;
+}
+
+export interface Hook {
+  kind: string;
+  manifest: string;
+  events?: string[];
+  /** Empty if it has only a `generateName`. */
+  name?: string;
+  delete_policies?: string[];
 }
 
 export interface Revision extends Release {
@@ -50,15 +59,24 @@ export async function listRecords(
 }
 
 export async function readHistory(target: Target, kube: KubeReads): Promise<History> {
-  const list = (selector: string): Promise<KubeObject[]> => listRecords(target, kube, selector);
-  const current = await list("status!=superseded");
-  if (!current[0]) return { installed: false };
-  const latest = decode(current[0]);
+  const current = await listRecords(target, kube, "status!=superseded");
   const deployed = current.find(({ metadata }) => metadata.labels?.status === "deployed");
-  if (deployed === current[0]) return { latest, base: latest, installed: true };
-  if (deployed) return { latest, base: decode(deployed), installed: true };
-  if (latest.info.status === "uninstalled") return { latest, installed: false };
-  return { latest, base: latest, installed: (await list("status=superseded")).length > 0 };
+  if (deployed) {
+    const base = decode(deployed);
+    return { latest: deployed === current[0] ? base : decode(current[0]!), base, installed: true };
+  }
+  const all = (await listRecords(target, kube)).map(decode);
+  const [latest] = all;
+  if (!latest || latest.info.status === "uninstalled") return { latest, installed: false };
+  // What came before an install is another life of the release. Helm may have pruned the install.
+  const life = all.filter(({ info }) => info.first_deployed === latest.info.first_deployed);
+  const installed = life.some(({ info }) => info.status === "superseded") ||
+    life.every(({ info }) => info.last_deployed !== info.first_deployed);
+  return { latest, base: latest, installed };
+}
+
+export function textOf({ data }: StoredFile): string {
+  return Buffer.from(data ?? "", "base64").toString();
 }
 
 /** Helm is at work on it, or was when it died. */
@@ -66,15 +84,14 @@ export function isPending({ info: { status } }: Release): boolean {
   return status.startsWith("pending-") || status === "uninstalling";
 }
 
-/** The revision's Secret with the status `failed`, from which Helm is willing to go on. */
-export function markedFailed({ secret, ...release }: Revision): KubeObject {
-  const info = { ...release.info, status: "failed", description: "Interrupted" };
-  const record = gzipSync(JSON.stringify({ ...release, info })).toString("base64");
+/** What to apply in order to store a changed revision. */
+export function recordOf({ secret, ...release }: Revision): KubeObject {
+  const record = gzipSync(JSON.stringify(release)).toString("base64");
   const { name, namespace } = secret.metadata;
   return {
     apiVersion: "v1",
     kind: "Secret",
-    metadata: { name, namespace, labels: { status: "failed" } },
+    metadata: { name, namespace, labels: { status: release.info.status } },
     type: secret.type,
     data: { release: btoa(record) },
   };

@@ -1,8 +1,9 @@
 import type { ObjectRef, Reader, RemovalPlan, Writer } from "../../../src/plugin/mod.ts";
 import { environment, execHelm, timeoutFlag } from "./command.ts";
-import { objectsOf, refOf } from "./objects.ts";
+import { hookObjects, objectsOf, refOf } from "./objects.ts";
 import { isOwnRelease } from "./ownership.ts";
 import { listRecords, readHistory } from "./release.ts";
+import { storeServedApis } from "./api_versions.ts";
 import type { Receipt, Target } from "./spec.ts";
 
 /** Helm uninstalls what the latest revision names, whether or not that revision succeeded. */
@@ -21,7 +22,7 @@ export async function planRemoval(receipt: Receipt, ctx: Reader): Promise<Remova
   );
   // A hook's object holds no data, unless it is a volume.
   const hooks = (latest.hooks ?? []).filter(({ kind }) => kind !== "PersistentVolumeClaim")
-    .flatMap(({ manifest }) => hookRefs(manifest, ctx));
+    .flatMap((hook) => hookObjects(hook, ctx)).map(refOf);
   return {
     objects: located(deleted.map(refOf)),
     kept: located(kept.map(refOf)),
@@ -32,6 +33,8 @@ export async function planRemoval(receipt: Receipt, ctx: Reader): Promise<Remova
 
 export async function remove(receipt: Receipt, writer: Writer): Promise<void> {
   const target = targetOf(receipt, writer);
+  const { latest } = await readHistory(target, writer.kube);
+  if (latest) await storeServedApis(latest, writer);
   const flags = ["--wait", `--namespace=${target.namespace}`, timeoutFlag(writer.timeoutMs)];
   const env = environment(await writer.temporaryDirectory());
   const { stderr } = await execHelm(["uninstall", ...flags, "--", target.name], env, writer);
@@ -44,13 +47,4 @@ export async function remove(receipt: Receipt, writer: Writer): Promise<void> {
 
 function targetOf({ release, namespace }: Receipt, ctx: Reader | Writer): Target {
   return { name: release, namespace: namespace || ctx.defaultNamespace };
-}
-
-/** A hook that has only a generateName cannot be found again. */
-function hookRefs(manifest: string, ctx: Reader): ObjectRef[] {
-  try {
-    return objectsOf(manifest, ctx).map(refOf);
-  } catch {
-    return [];
-  }
 }

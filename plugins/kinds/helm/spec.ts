@@ -24,6 +24,8 @@ export type Receipt = {
   attempt?: { id: string; revisions: number[] };
   /** The `ignore` rules that put live values into the release's stored manifest. */
   kept?: string[];
+  /** The APIs that the chart may ask for, and that the cluster lacked when it was rendered. */
+  missingApis?: string[];
 };
 
 /** A release's name and namespace. */

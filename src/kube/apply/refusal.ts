@@ -52,6 +52,7 @@ export function failure(verb: string, object: KubeObject, error: ApiError): Hyve
   const what = subject ? `gave up waiting for ${subject}` : `the server refused ${named || "it"}`;
   const hint = hintFor(error);
   return new HyveError(`${action}: ${what}`, {
+    ...(NO_PERMISSION.test(error.words) && { code: "forbidden" }),
     detail: reasonOf(object, error),
     ...(hint && { hint }),
   });

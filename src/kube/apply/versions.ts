@@ -1,5 +1,6 @@
 // The server reads an object in each version that its field managers used, in order to apply it.
-// That fails once a custom resource has a field which an older version lacks, if only by default.
+// That fails once a custom resource has a field which an older version lacks, if only by default,
+// or once the CRD has lost that version.
 import { isCustom } from "../../model/objects.ts";
 import type { KubeObject } from "../../plugin/mod.ts";
 import { ApiError } from "../client/api_error.ts";
@@ -10,7 +11,8 @@ import { withoutMembers } from "./takeover.ts";
 export function mayBeOfOtherVersion(error: unknown, body: KubeObject): boolean {
   return isCustom(body) && error instanceof ApiError && error.code === 500 &&
     !error.words.includes("typed patch object") &&
-    /not declared in schema|failed to (prune fields|convert)|expected .*, got /.test(error.words);
+    /not declared in schema|invalid group\/version|failed to (prune fields|convert)|expected .*, got /
+      .test(error.words);
 }
 
 /** The record of `live`'s managers under its present version. `undefined` if it is so already. */

@@ -45,6 +45,11 @@ export class Discovery {
     return undefined;
   }
 
+  async servedAs(apiVersion: string, kind?: string): Promise<string | undefined> {
+    if (kind) return (await this.anyVersion({ apiVersion, kind }))?.apiVersion;
+    return (await this.#versions(groupOf(apiVersion))).find((served) => served === apiVersion);
+  }
+
   /** Drops what was learnt, of one version or of all: a CRD may have come or gone. */
   forget(apiVersion?: string): void {
     this.#groups = undefined;

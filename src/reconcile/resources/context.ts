@@ -1,5 +1,6 @@
 import type { CompareOptions, KubeReader } from "../../kube/contract.ts";
 import type { ResourceEntry } from "../../model/cluster.ts";
+import { hasErrorCode } from "../../model/errors.ts";
 import { concealSecrets, type KindHost } from "../../plugin/context.ts";
 import type { KubeObject, KubeReads } from "../../plugin/mod.ts";
 
@@ -48,6 +49,7 @@ export function kubeReads(
   return {
     get: async (ref) => await (await reader()).get(ref),
     list: async (query) => await (await reader()).list(query),
+    servedAs: async (apiVersion, kind) => await (await reader()).servedAs(apiVersion, kind),
     async compare(objects, namespace = host.defaultNamespace) {
       concealSecrets(objects, host.reporter);
       const kube = await reader();
@@ -55,6 +57,10 @@ export function kubeReads(
       return await kube.compare(located, {
         ...compareOptions(entry, host, options),
         foreign: true,
+      }).catch((error: Error) => {
+        throw hasErrorCode(error, "forbidden")
+          ? Object.assign(error, { code: "forbidden" })
+          : error;
       });
     },
   };

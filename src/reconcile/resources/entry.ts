@@ -15,6 +15,7 @@ import {
   type KnownPlan,
   type UnknownPlan,
 } from "./entry_plan.ts";
+import { overwriteNotice } from "../../kube/ignore_rules.ts";
 import { driftReason, plannedDeletions, recordOf, withObjects, withRecord } from "./inventory.ts";
 import { planEntry } from "./plan.ts";
 import { reviewRefusals } from "./refusals.ts";
@@ -112,6 +113,8 @@ async function applyDrifted(
     });
     const changes = withRestartNotes(withAdoptionNotes(plan, adopted), plan, record);
     emit({ type: "resource.drifted", dryRun, reason, changes, versions: managed?.versions });
+    const message = overwriteNotice(plan.changes, plan.objects);
+    if (message) emit({ type: "notice", message });
     try {
       progress.written.set(index, await effects.apply(plan, deletions, resources));
     } catch (error) {

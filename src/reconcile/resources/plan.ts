@@ -186,7 +186,10 @@ async function planManaged(
 export function namedNamespace({ spec, namespace }: ResourceEntry): KubeObject | undefined {
   const name = (isRecord(spec) && typeof spec.namespace === "string" && spec.namespace) ||
     namespace;
-  return name ? { apiVersion: "v1", kind: "Namespace", metadata: { name } } : undefined;
+  if (!name) return undefined;
+  // The server sets this label anyway. Declaring it puts on record that Hyve made the Namespace.
+  const labels = { "kubernetes.io/metadata.name": name };
+  return { apiVersion: "v1", kind: "Namespace", metadata: { name, labels } };
 }
 
 /** Whether the entry would create objects in `namespace`, and nothing makes it before that. */

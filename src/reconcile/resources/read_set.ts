@@ -28,6 +28,7 @@ export class ReadSet {
 
   watch(kube: KubeReads): KubeReads {
     return {
+      ...kube,
       get: (ref) => (this.#fetched.push(ref), kube.get(ref)),
       list: (query) => (this.#reads.push(query), kube.list(query)),
       compare: (

@@ -87,7 +87,7 @@ export function offlineReader(
   };
   const kind = registry.kinds.get(entry.kind)!;
   const call = { entry, kind, host, signal, timeoutMs: entry.timeoutMs ?? host.timeoutMs };
-  const reader = createReader(call, { get: stop, list: stop, compare: stop });
+  const reader = createReader(call, { get: stop, list: stop, compare: stop, servedAs: stop });
   const overrides = complete ? { expand: locatingUnset(reader, files, use) } : passingUnset(reader);
   return Object.assign(reader, overrides, { settled });
 }
