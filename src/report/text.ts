@@ -126,9 +126,9 @@ function words(event: Event): TextLine | undefined {
   }
 }
 
-/** Names the resource, unless the message already does. */
+/** Names the resource, unless the message already quotes its name. */
 function about(resource: string | undefined, message: string): string {
-  const named = resource === undefined || message.includes(`resource "${resource}"`);
+  const named = resource === undefined || message.includes(`"${resource}"`);
   return named ? message : `Resource ${resource}: ${message}`;
 }
 

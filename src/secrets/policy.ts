@@ -32,12 +32,18 @@ export function withoutSecrets(text: string, secrets: Variables): string {
     .reduce((rest, spelling) => rest.replaceAll(spelling, "***"), text);
 }
 
-/** The same for each string in `data`. A short secret goes too, where it stands as a word. */
+/**
+ * The same for each string in `data`. A short secret is dropped too, where it stands as a word. An
+ * image is kept: its tag may come from `envFrom`, and a new tag has to count as a change.
+ */
 export function withoutSecretStrings(data: unknown, secrets: Variables): unknown {
   const words = Object.values(secrets).filter((it) => it && it.length < DISTINCTIVE_LENGTH)
     .sort((a, b) => b.length - a.length)
     .map((it) => new RegExp(`(?<!\\w)${RegExp.escape(it)}(?!\\w)`, "g"));
   const clean = (text: string): string =>
     words.reduce((rest, word) => rest.replace(word, "***"), withoutSecrets(text, secrets));
-  return JSON.parse(JSON.stringify(data), (_, it) => typeof it === "string" ? clean(it) : it);
+  return JSON.parse(
+    JSON.stringify(data),
+    (key, it) => typeof it === "string" && key !== "image" ? clean(it) : it,
+  );
 }

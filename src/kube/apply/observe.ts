@@ -29,7 +29,7 @@ export async function observe(session: Session, objects: readonly ObjectRef[]): 
   await Promise.all(namespaces.values().map((namespace) => jobs.watch(namespace)));
 
   const ready = new Set<string>();
-  async function judge(ref: ObjectRef): Promise<Readiness> {
+  async function check(ref: ObjectRef): Promise<Readiness> {
     const live = await find(session, ref);
     if (!live) return isJob(ref) ? jobs.outcome(ref) : ABSENT;
     const [readiness, mark] = [readinessOf(live), failureMark(live)];
@@ -39,7 +39,7 @@ export async function observe(session: Session, objects: readonly ObjectRef[]): 
   return {
     waitUntilReady: (refs, timeoutMs) =>
       waitUntilReady(session, refs, timeoutMs, async (ref) => {
-        const readiness = await judge(ref);
+        const readiness = await check(ref);
         if (readiness.state === "ready") ready.add(identity(ref));
         return readiness;
       }),

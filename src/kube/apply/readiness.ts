@@ -30,7 +30,7 @@ export function readinessOf(object: KubeObject): Readiness {
   if (stalled) return failed(stalled);
   const reconciling = condition(object, "Reconciling", "True");
   if (reconciling) return pending(reconciling);
-  return (JUDGES[`${groupOf(object.apiVersion)}/${object.kind}`] ?? byReadyCondition)(object);
+  return (RULES[`${groupOf(object.apiVersion)}/${object.kind}`] ?? byReadyCondition)(object);
 }
 
 /** The same, in the words that users see. */
@@ -55,7 +55,7 @@ export function failureMark(object: KubeObject): string | undefined {
   ]);
 }
 
-const JUDGES: Record<string, (object: KubeObject) => Readiness> = {
+const RULES: Record<string, (object: KubeObject) => Readiness> = {
   "apps/Deployment": (object) => {
     const progress = condition(object, "Progressing", "False");
     if (progress?.startsWith("ProgressDeadlineExceeded")) return failed(progress);

@@ -13,7 +13,7 @@ const REPORT_INTERVAL_MS = 5000;
 
 export const ABSENT: Readiness = { state: "pending", reason: "it does not exist" };
 
-type Judge = (ref: ObjectRef) => Promise<Readiness>;
+type ReadinessCheck = (ref: ObjectRef) => Promise<Readiness>;
 
 interface Unready {
   ref: ObjectRef;
@@ -25,7 +25,7 @@ export async function waitUntilReady(
   session: Session,
   objects: readonly ObjectRef[],
   timeoutMs: number,
-  judge: Judge = async (ref) => {
+  check: ReadinessCheck = async (ref) => {
     const live = await find(session, ref);
     return live ? readinessOf(live) : ABSENT;
   },
@@ -34,7 +34,7 @@ export async function waitUntilReady(
   let reported = { message: "", atMs: QUIET_MS - REPORT_INTERVAL_MS };
   try {
     for await (const { number, elapsedMs } of poll(session.client.signal, timeoutMs)) {
-      unready = await look(number === 1 ? objects : unready.map(({ ref }) => ref), judge);
+      unready = await look(number === 1 ? objects : unready.map(({ ref }) => ref), check);
       if (unready.length === 0) return;
       const failed = unready.filter(({ state }) => state === "failed");
       if (failed.length > 0) throw notReady("Failed", failed);
@@ -52,8 +52,8 @@ export async function waitUntilReady(
   }
 }
 
-async function look(objects: readonly ObjectRef[], judge: Judge): Promise<Unready[]> {
-  const states = await Promise.all(objects.map(async (ref) => ({ ref, ...await judge(ref) })));
+async function look(objects: readonly ObjectRef[], check: ReadinessCheck): Promise<Unready[]> {
+  const states = await Promise.all(objects.map(async (ref) => ({ ref, ...await check(ref) })));
   return states.filter((it) => it.state !== "ready");
 }
 
