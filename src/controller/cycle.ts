@@ -1,5 +1,6 @@
 import { problemsOf } from "../model/errors.ts";
 import { isRecord } from "../model/objects.ts";
+import { ChangesUnderWay } from "../reconcile/rollout/changes_under_way.ts";
 import { reconcile } from "../reconcile/mod.ts";
 import { type Event, type Outcome, type Reporter, scoped } from "../report/events.ts";
 import { createClusterModeReporter } from "../report/reporter.ts";
@@ -24,6 +25,8 @@ export interface CycleContext {
   definitions: ReadonlyMap<string, CustomObject>;
   /** Every Profile, from the watch. */
   profiles: ReadonlyMap<string, CustomObject>;
+  /** By namespace, since a rollout holds within each. */
+  changesUnderWay: Map<string, ChangesUnderWay>;
   /** Aborted when this replica stops leading. */
   term: AbortSignal;
 }
@@ -89,6 +92,11 @@ export class Cycle {
     if (isActive || hasState(object)) await own.edit(withFinalizer);
     if (isActive) {
       for (const name of catalog.needs()) uses("ClusterDefinition", name);
+      if (settings.config.rollout.stages.length > 0) {
+        for (const name of catalog.objects.keys()) {
+          if (name !== object.metadata.name) uses("ClusterDefinition", name);
+        }
+      }
       if (this.#waitsForDependency(catalog)) return;
       if (!object.status?.conditions) {
         this.#statusWriter.announce("Reconciling", "Asking for its status");
@@ -111,7 +119,12 @@ export class Cycle {
     };
     const engine = await clusterEngine(parts);
     const overrides = overridesOf(object);
-    await reconcile(engine, { names: [object.metadata.name], ...overrides });
+    const changesUnderWay = this.context.changesUnderWay
+      .getOrInsertComputed(object.metadata.namespace, () => new ChangesUnderWay());
+    await reconcile({ ...engine, changesUnderWay }, {
+      names: [object.metadata.name],
+      ...overrides,
+    });
     this.#failure = engine.executor.failure ?? this.#failure;
     // What is left over here is cleared before the next cycle, or by its time to live.
     if (isActive) await jobs.clear(this.#unfinishedCreateJob()).catch(() => {});

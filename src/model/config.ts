@@ -39,6 +39,14 @@ export interface StateConfig {
   lockTtl: number;
 }
 
+/** One of `rollout.stages`. */
+export interface Stage {
+  selector: string;
+  /** In milliseconds. */
+  soak?: number;
+  maxParallel?: number;
+}
+
 /** hyve.yaml, with its defaults filled in. */
 export interface Config {
   reconcile: {
@@ -50,6 +58,7 @@ export interface Config {
   env: { file?: string };
   server: { port?: number; [other: string]: unknown };
   plugins: string[];
+  rollout: { stages: Stage[] };
   state: StateConfig;
   timeouts: Timeouts;
 }

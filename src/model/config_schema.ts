@@ -1,6 +1,8 @@
 import * as z from "zod";
 import { DEFAULT_TIMEOUTS, type Timeouts } from "./config.ts";
 import { durationSchema, formatDuration } from "./duration.ts";
+import { problemOf } from "./errors.ts";
+import { parseSelector } from "./selector.ts";
 
 function timeout(name: keyof Timeouts, description: string): z.ZodPrefault<typeof durationSchema> {
   return durationSchema.refine((ms) => ms > 0, "must be longer than zero")
@@ -9,6 +11,21 @@ function timeout(name: keyof Timeouts, description: string): z.ZodPrefault<typeo
 
 /** Valid in a branch's name, and never a flag or a pattern. */
 const REF_PATH = /^\w[\w-]*(?:(?:\/|\.(?!lock(?:\/|$)))\w[\w-]*)*$/;
+
+const stageSchema = z.object({
+  selector: z.string().superRefine((selector, check) => {
+    try {
+      parseSelector(selector);
+    } catch (error) {
+      check.addIssue({ code: "custom", message: problemOf(error).message });
+    }
+  }).describe("Matches metadata.labels, such as tier=dev."),
+  soak: durationSchema.optional().describe(
+    "How long it must have been ready before the next begins.",
+  ),
+  maxParallel: z.int().min(1, "must be at least 1").optional()
+    .describe("How many of its clusters change at a time. Default: all."),
+});
 
 export const configSchema = z.object({
   reconcile: z.object({
@@ -26,6 +43,9 @@ export const configSchema = z.object({
   }).prefault({}),
   server: z.looseObject({
     port: z.int().min(0).max(65_535).optional().describe("The port of hyve serve."),
+  }).prefault({}),
+  rollout: z.object({
+    stages: z.array(stageSchema).default([]).describe("A change goes through these in order."),
   }).prefault({}),
   plugins: z.array(z.string().min(1)).default([]).describe("Paths or git sources of plugins."),
   state: z.object({

@@ -13,6 +13,7 @@ export interface Location {
 export type ErrorCode =
   | "interrupted"
   | "locked"
+  | "stale-plan"
   | "lock-lost"
   | "older-checkout"
   | "no-such-resource"

@@ -12,6 +12,7 @@ export const OVERRIDES = {
     name: "accept-new-cluster",
     help: "go on although auth reaches another cluster than the one in the state",
   },
+  skipRollout: { name: "skip-rollout", help: "apply changes that the rollout would hold" },
   recoverHelm: {
     name: "recover-helm",
     help: "take over a Helm release that another run left pending",

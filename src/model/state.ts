@@ -91,6 +91,12 @@ export const stateSchema = z.looseObject({
     /** It ended with an error, so the next try is a new attempt. */
     failed: z.boolean().optional(),
   }).optional(),
+  rollout: z.looseObject({
+    /** It took a change, and has not been seen to be ready since. */
+    failed: z.boolean().optional(),
+    /** When its stage's soak began for it. */
+    readySince: z.string().optional(),
+  }).optional(),
   owedHooks: z.array(z.string()).optional(),
   /** The cluster is confirmed gone, and only its files remain to be removed. */
   gone: z.boolean().optional(),

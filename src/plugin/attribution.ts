@@ -5,7 +5,17 @@ import type { Plugin, PluginHost } from "./mod.ts";
 
 /** What the host calls, on what a plugin registers and on the plan that it returns. */
 const CALLBACKS = [
-  ...["render", "plan", "apply", "remove", "planRemoval", "owns", "newestVersion", "script"],
+  ...[
+    "render",
+    "plan",
+    "apply",
+    "remove",
+    "planRemoval",
+    "owns",
+    "inputs",
+    "newestVersion",
+    "script",
+  ],
   ...["status", "create", "delete", "auth", "scale", "describe"],
 ];
 

@@ -148,6 +148,8 @@ export interface Plan<Receipt extends Json> {
   crds?: KubeObject[];
   /** `hyve status` shows the first, and a diff starts with those that would change. */
   versions?: Version[];
+  /** For a saved plan: all that decides what `apply` writes, if `config` is not all. Concealed values are dropped. */
+  inputs?(): Json | Promise<Json>;
   /** What would make `apply` fail. The entry then fails before any write, in a dry run too. */
   refusals?: Refusal[];
   /** `apply` writes only the objects in `changes`, so other entries need not be planned again. */

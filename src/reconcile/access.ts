@@ -29,6 +29,8 @@ export interface AccessOptions {
   /** The states that this run has opened. Any other is read from the store. */
   states?: ReadonlyMap<Cluster, Pick<StateHandle, "current" | "lost">>;
   noCache?: boolean;
+  /** Those of another access in the same run, so that no source is read twice. */
+  variables?: FleetVariables;
 }
 
 /**
@@ -48,7 +50,7 @@ export class ClusterAccess {
     private readonly snapshot: Snapshot,
     private readonly options: AccessOptions = {},
   ) {
-    this.variables = new FleetVariables(planner, snapshot);
+    this.variables = options.variables ?? new FleetVariables(planner, snapshot);
   }
 
   async state(cluster: Cluster): Promise<ClusterState> {

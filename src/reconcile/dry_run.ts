@@ -32,6 +32,7 @@ export function dryRunEffects(
     // Pruning goes by the inventory, which tells it what this apply would leave behind.
     apply: (plan) => state.update((current) => withAssumedApply(current, plan)).then(() => plan),
     remove: () => Promise.resolve([]),
+    waitUntilReady: nothing,
     dropEntry: nothing,
   };
 }

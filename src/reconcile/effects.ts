@@ -33,6 +33,7 @@ export interface Effects {
     deletions: readonly LiveRef[],
     resources: ResourceContext,
   ): Promise<KnownPlan>;
+  waitUntilReady(objects: readonly ObjectRef[], timeoutMs: number): Promise<void>;
   /** Rejects unless it is then gone. Gives the objects that a managed kind left in place. */
   remove(removal: Removal, resources: ResourceContext): Promise<ObjectRef[]>;
   /** Takes an entry that is marked for deletion out of the definition. */

@@ -115,6 +115,10 @@ export function liveEffects(
       const paused = [...pausedObjects(cluster, state.current).values()].flat();
       return locked(() => applyEntry(plan, deletions, { ...resources, state, writer, paused }));
     },
+    async waitUntilReady(objects, timeoutMs): Promise<void> {
+      using observer = await (await connectedWriter()).observe(objects);
+      await observer.waitUntilReady(objects, timeoutMs);
+    },
     // An orphan that stays is an empty removal, and a run that does nothing takes no lock.
     remove: async (removal, resources) =>
       removal.managed.length + removal.objects.length === 0

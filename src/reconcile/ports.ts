@@ -1,6 +1,6 @@
 import type { Connection, ConnectOptions, WritableConnection } from "../kube/contract.ts";
 import type { Cluster, DriverReference, HookEntry } from "../model/cluster.ts";
-import type { Timeouts, Variables } from "../model/config.ts";
+import type { Stage, Timeouts, Variables } from "../model/config.ts";
 import type { EnvSource } from "../model/env_from.ts";
 import type { Problem } from "../model/errors.ts";
 import type { Overrides } from "../model/overrides.ts";
@@ -10,6 +10,7 @@ import type { Executor } from "../module/executor.ts";
 import type { SourceFile } from "../plugin/mod.ts";
 import type { Registry } from "../plugin/registry.ts";
 import type { Reporter } from "../report/events.ts";
+import type { ChangesUnderWay } from "./rollout/changes_under_way.ts";
 
 /** A commit of the definitions. */
 export interface Revision {
@@ -126,6 +127,8 @@ export interface Planner {
 export interface Engine extends Planner {
   definitions: Definitions;
   state: StateStore;
+  /** For a process whose runs can overlap. By default, each run has its own. */
+  changesUnderWay?: ChangesUnderWay;
   connectWritable(options: ConnectOptions): Promise<WritableConnection>;
 }
 
@@ -134,6 +137,7 @@ export interface Settings {
   strictResourceDelete: boolean;
   /** When absent, 8 clusters run at once, but their creates, deletes, scales and hooks in turn. */
   concurrency?: number;
+  stages: readonly Stage[];
   timeouts: Timeouts;
   /** Where commands run. */
   root: string;

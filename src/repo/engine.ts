@@ -46,6 +46,7 @@ export function localEngine(repository: Repository, { dryRun }: { dryRun: boolea
       strictDelete,
       strictResourceDelete,
       concurrency,
+      stages: config.rollout.stages,
       timeouts: config.timeouts,
       root,
       cacheDirectory: join(privateDirectory, "cache"),

@@ -1,6 +1,6 @@
 import type { Problem } from "../model/errors.ts";
 import type { Change, FieldChange, Health, Status, Version } from "../plugin/mod.ts";
-import type { DriftReason, Event, Outcome, SkipCause, Step } from "./events.ts";
+import type { DriftReason, Event, Outcome, SkipCause, StageFacts, Step } from "./events.ts";
 import { describeStep } from "./text.ts";
 
 /** Changes to one resource's objects. They are `done` once the cycle has made them. */
@@ -38,6 +38,7 @@ export interface ResourceResult {
 export class CycleResult {
   /** The resources that the definition lists. Absent until the cycle has started. */
   declared?: string[];
+  stage?: StageFacts;
   status?: Status;
   defaultNamespace?: string;
   /** What the cycle is doing now. */
@@ -68,6 +69,7 @@ export class CycleResult {
     switch (event.type) {
       case "cluster.started":
         this.declared = event.resources;
+        this.stage = event.stage;
         this.activity = "checking";
         break;
       case "cluster.status":

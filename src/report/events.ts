@@ -4,8 +4,8 @@ import type { Change, FieldChange, Health, Status, Version } from "../plugin/mod
 
 export type DriftReason = "config changed" | "live drift" | "config changed + live drift";
 
-/** Why a difference is left as it is: `pause: true`, `hyve.io/reconcile: disabled`, or `--only`. */
-export type SkipCause = "pause" | "annotation" | "only";
+/** Why a difference is left as it is: `pause: true`, `hyve.io/reconcile: disabled`, `--only`, or a rollout. */
+export type SkipCause = "pause" | "annotation" | "only" | "rollout";
 
 /**
  * How a cluster's cycle ended. In a dry run, `changed` means that it would change. `drifted` means
@@ -31,6 +31,12 @@ export interface Step {
   workflow?: string;
 }
 
+/** A stage of a rollout, counted from 1. The last has no selector if it holds all other clusters. */
+export interface StageFacts {
+  number: number;
+  selector?: string;
+}
+
 /**
  * All that the engine has to say. Every view, and the exit status, is a fold over these. They are
  * printed by `--json`, so their names and fields are kept for good.
@@ -38,7 +44,7 @@ export interface Step {
 export type EventBody<Text extends Hint = Hint> =
   | { type: "run.started"; dryRun: boolean; clusters: string[] }
   | { type: "run.finished"; dryRun: boolean; durationMs: number }
-  | { type: "cluster.started"; resources: string[] }
+  | { type: "cluster.started"; resources: string[]; stage?: StageFacts }
   | { type: "cluster.status"; status: Status }
   | { type: "cluster.finished"; outcome: Outcome; durationMs: number; reason?: string }
   | ({ type: "step.started" } & Step)

@@ -5,7 +5,7 @@ import { dataLoss, type DiffLine } from "./diff.ts";
 import { type Group, groupFindings } from "./group.ts";
 import { describeMember, outcomes, totals } from "./plan.ts";
 import { formatProblem } from "./problem.ts";
-import type { RunResult } from "./run_result.ts";
+import { byStage, type RunResult } from "./run_result.ts";
 import { printable } from "./text.ts";
 
 /** GitHub refuses a comment of more than 65,536 characters. */
@@ -22,17 +22,23 @@ interface Fence {
  * it cannot become a link, a mention or HTML.
  */
 export function planMarkdown(run: RunResult, full = false): string {
-  const groups = groupFindings(run.clusters);
+  const stages = byStage(run).map(({ title, clusters }) => ({
+    title,
+    groups: groupFindings(clusters),
+  }));
   const overview = [
     "### Hyve plan",
     `**${totals(run)}.**`,
     outcomes(run.clusters).map(([text, names]) => `- ${code(names.join(", "))}: ${code(text)}`)
       .join("\n"),
-    cautions(groups),
+    cautions(stages.flatMap(({ groups }) => groups)),
   ].filter(Boolean).join("\n\n");
   const sections = [
     { title: "", fences: fencesOf(run.general.findings, full) },
-    ...groups.map((group) => ({ title: titleOf(group), fences: fencesOf(group.findings, full) })),
+    ...stages.flatMap(({ title, groups }) => [
+      { title: title ? `### ${code(title)}` : "", fences: [] },
+      ...groups.map((group) => ({ title: titleOf(group), fences: fencesOf(group.findings, full) })),
+    ]),
   ];
 
   // What may not be cut comes first. Then small fences take what they need, and large ones share.

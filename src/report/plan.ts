@@ -3,7 +3,7 @@ import { blockOf } from "./block.ts";
 import type { CycleResult, Finding } from "./cycle_result.ts";
 import type { DiffLine } from "./diff.ts";
 import { groupFindings, type Member } from "./group.ts";
-import type { RunResult } from "./run_result.ts";
+import { byStage, type RunResult } from "./run_result.ts";
 import type { Paint, Style } from "./style.ts";
 import { describeOutcome } from "./summary.ts";
 import { printable } from "./text.ts";
@@ -18,28 +18,35 @@ const STYLES: Record<DiffLine["mark"], Style | undefined> = {
 
 /** What `hyve diff` prints. Warnings and errors have gone to standard error by then. */
 export function planText(run: RunResult, paint: Paint, full = false): string {
-  const sections = groupFindings(run.clusters).map(({ clusters, findings }) => ({
+  const parts = byStage(run).flatMap(({ title, clusters }) => [
+    title && paint("bold", printable(`== ${title}`)),
+    ...clustersText(clusters, paint, full),
+  ]);
+  return [...parts, paint("bold", `Plan: ${totals(run)}.\n`)].filter(Boolean).join("\n\n");
+}
+
+function clustersText(cycles: RunResult["clusters"], paint: Paint, full: boolean): string[] {
+  const sections = groupFindings(cycles).map(({ clusters, findings }) => ({
     clusters,
     lines: findings.map((it) => blockOf(it, full)).flatMap(({ head, body }) => [...head, ...body]),
   })).filter(({ lines }) => lines.length > 0);
   // A cluster with a section of its own has its outcome in that section's heading.
   const alone = sections.flatMap(({ clusters }) => clusters.length === 1 ? clusters[0]!.name : []);
-  const others = new Map([...run.clusters].filter(([name]) => !alone.includes(name)));
+  const others = new Map([...cycles].filter(([name]) => !alone.includes(name)));
   const bold = (text: string): string => paint("bold", printable(text));
 
   const overview = outcomes(others).map(([text, names]) => bold(`${names.join(", ")}: ${text}`));
   const details = sections.map(({ clusters, lines }) => {
     const { name } = clusters[0]!;
     const heading = clusters.length === 1
-      ? `${name}: ${describeCycle(run.clusters.get(name)!)}`
+      ? `${name}: ${describeCycle(cycles.get(name)!)}`
       : `${clusters.length} clusters: ${clusters.map(describeMember).join(", ")}`;
     const painted = lines.map(({ mark, text }) =>
       paint(STYLES[mark], printable(`${mark} ${text}`).trimEnd())
     );
     return [bold(heading), ...painted].join("\n");
   });
-  const parts = [overview.join("\n"), ...details, paint("bold", `Plan: ${totals(run)}.\n`)];
-  return parts.filter(Boolean).join("\n\n");
+  return [overview.join("\n"), ...details];
 }
 
 /** Each way that a cycle ended, with the clusters whose cycles did. */

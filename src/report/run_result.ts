@@ -1,5 +1,6 @@
 import { CycleResult } from "./cycle_result.ts";
 import type { Listener } from "./events.ts";
+import { describeStage } from "./text.ts";
 
 /** A run's events, gathered by cluster for the views that are printed at its end. */
 export class RunResult {
@@ -16,4 +17,15 @@ export class RunResult {
     }
     (this.clusters.get(event.cluster ?? "") ?? this.general).record(event);
   };
+}
+
+/** The clusters of each stage of a rollout, in order. Without a rollout, one part has them all. */
+export function byStage(
+  { clusters }: RunResult,
+): { title?: string; clusters: RunResult["clusters"] }[] {
+  const parts = Map.groupBy(clusters, ([, { stage }]) => stage?.number ?? 0);
+  return [...parts].sort(([a], [b]) => a - b).map(([, members]) => {
+    const { stage } = members[0]![1];
+    return { title: stage && describeStage(stage).replace("s", "S"), clusters: new Map(members) };
+  });
 }

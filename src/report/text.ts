@@ -1,7 +1,7 @@
 import { formatDuration } from "../model/duration.ts";
 import { describeObject } from "../model/objects.ts";
 import type { Change } from "../plugin/mod.ts";
-import { type Event, isQuery, type SkipCause, type Step } from "./events.ts";
+import { type Event, isQuery, type SkipCause, type StageFacts, type Step } from "./events.ts";
 import { formatProblem } from "./problem.ts";
 
 export interface TextLine {
@@ -15,6 +15,7 @@ const LISTED_ORPHANS = 5;
 export const SKIP_CAUSES: Record<SkipCause, string> = {
   pause: "paused",
   annotation: "an object has hyve.io/reconcile: disabled",
+  rollout: "held by the rollout",
   only: "not named by --only",
 };
 
@@ -37,6 +38,10 @@ export function printable(text: string): string {
 
 export function describeStep({ step, workflow }: Step): string {
   return workflow ? `${step} workflow ${workflow}` : step;
+}
+
+export function describeStage({ number, selector = "all other clusters" }: StageFacts): string {
+  return `stage ${number} (${selector})`;
 }
 
 /** What a dry run would do at this step, to follow "would". */

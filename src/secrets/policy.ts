@@ -5,7 +5,7 @@ import type { Variables } from "../model/config.ts";
 export const SERVE_TOKEN = "HYVE_SERVE_TOKEN";
 
 /** From this length on, a secret that occurs in other text is not there by chance. */
-const DISTINCTIVE_LENGTH = 8;
+export const DISTINCTIVE_LENGTH = 8;
 const SECRET_NAME = /(?:PASS(?:WORD|WD|PHRASE)?|SECRET|TOKEN|KEY|CREDENTIALS?)$/i;
 /** As in `USE_TOKEN=no`. */
 const SWITCH = /^(?:[01]|true|false|yes|no|on|off)$/i;

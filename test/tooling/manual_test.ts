@@ -68,25 +68,20 @@ withLinters.test("the manual's CI jobs pass actionlint, and its units systemd-an
   assert.doesNotMatch(output, /hyve\.(service|timer)/);
 });
 
-withGit.test("the manual's jobs push the state, also when the branch has moved on", async () => {
+withGit.test("the manual's commands push the state files, also when the branch has moved on", async () => {
   const page = read(join(PROJECT, "docs/automation.md"));
-  const scripts = [
-    page.match(/ExecStopPost=\/bin\/sh -ec '([^']*)'/)![1]!,
-    page.match(/if: always\(\)\n +run: \|\n([^`]*)/)![1]!,
-  ];
-  for (const script of scripts) {
-    await using box = await sandbox();
-    const sh = async (text: string) => (await box.run("sh", ["-ec", text])).stdout;
-    await box.write({ "clusters/gone.yaml": "a", "clusters/dev.yaml": "b" });
-    await sh(`git init -q -b main && git add . && git commit -qm first
+  const script = page.match(/```sh\n(mkdir -p clusters[^`]*)/)![1]!;
+  await using box = await sandbox();
+  const sh = async (text: string) => (await box.run("sh", ["-ec", text])).stdout;
+  await box.write({ "clusters/gone.yaml": "a", "clusters/dev.yaml": "b" });
+  await sh(`git init -q -b main && git add . && git commit -qm first
       git clone -q --bare . ../origin && git remote add origin ../origin && git push -qu origin main`);
-    await sh(script);
+  await sh(script);
 
-    await sh("git commit -q --allow-empty -m merged && git push -q && git reset -q --hard HEAD~");
-    await box.remove("clusters/gone.yaml");
-    await box.write({ "cluster-state/dev.state.yaml": "c", ".env": "SECRET=d" });
-    await sh(script);
-    const pushed = await sh("git -C ../origin ls-tree -r --name-only main");
-    assert.equal(pushed, "cluster-state/dev.state.yaml\nclusters/dev.yaml\n");
-  }
+  await sh("git commit -q --allow-empty -m merged && git push -q && git reset -q --hard HEAD~");
+  await box.remove("clusters/gone.yaml");
+  await box.write({ "cluster-state/dev.state.yaml": "c", ".env": "SECRET=d" });
+  await sh(script);
+  const pushed = await sh("git -C ../origin ls-tree -r --name-only main");
+  assert.equal(pushed, "cluster-state/dev.state.yaml\nclusters/dev.yaml\n");
 });

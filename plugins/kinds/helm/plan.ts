@@ -92,6 +92,8 @@ export async function plan(
     crds: findings.crds.map(({ object }) => object),
     versions: await versionsOf(chart, existing && history.base, release.state === "current", ctx),
     refusals: findings.refusals,
+    // A repair writes what the release has stored, whatever the chart's archive holds by now.
+    inputs: async () => [needsHelm ? await chart.archiveDigest() : chart.digest, values.tree],
     writesOnlyChanges: !needsHelm,
     receipt: needsHelm ? { ...receipt, attempt } : receipt,
     async apply(writer): Promise<Receipt> {

@@ -4,7 +4,7 @@ import { plan, reconcile, type RunSummary } from "../../reconcile/mod.ts";
 import type { RunOptions } from "../../reconcile/ports.ts";
 import { localEngine } from "../../repo/engine.ts";
 import type { Repository } from "../../repo/repository.ts";
-import type { Reporter } from "../../report/events.ts";
+import { type Event, isChange, type Reporter } from "../../report/events.ts";
 import { RunResult } from "../../report/run_result.ts";
 import { summaryTable } from "../../report/summary.ts";
 import { type Cli } from "../cli.ts";
@@ -17,6 +17,10 @@ interface Flags extends RunOptions {
   cache?: boolean;
   /** The diff folds nothing. */
   full?: boolean;
+  /** The file to save the plan in. */
+  out?: string;
+  /** The file of the saved plan to apply. */
+  plan?: string;
   lockTimeout?: string;
 }
 
@@ -35,9 +39,14 @@ export async function runFleet(
 ): Promise<void> {
   const { json } = cli.flags();
   const result = new RunResult();
+  const shown: Event[] = [];
   const log = textListener(view === "log" && !json ? "out" : undefined);
-  const reporter = await cli.reporter(log, json ? jsonListener : result.record);
-  const summary = await run(cli, flags, reporter, prepare).catch((error: unknown) => {
+  const reporter = await cli.reporter(
+    log,
+    json ? jsonListener : result.record,
+    (event) => flags.out && isChange(event) && shown.push(event),
+  );
+  const summary = await run(cli, flags, reporter, shown, prepare).catch((error: unknown) => {
     // A pull request's comment should say why there is no plan.
     if (view !== "markdown") throw error;
     for (const problem of problemsOf(error)) reporter.emit({ type: "error", ...problem });
@@ -53,6 +62,7 @@ async function run(
   cli: Cli,
   { dryRun = false, cache, lockTimeout = "0s", ...flags }: Flags,
   reporter: Reporter,
+  shown: readonly Event[],
   prepare?: (repository: Repository) => Promise<boolean>,
 ): Promise<RunSummary | undefined> {
   const lockTimeoutMs = parseDuration(lockTimeout);
@@ -70,11 +80,19 @@ async function run(
     return undefined;
   }
   const engine = localEngine(repository, { dryRun });
-  return await (dryRun ? plan : reconcile)(engine, {
+  const options = {
     ...flags,
     lockTimeoutMs,
     noCache: cache === false,
-  });
+  };
+  if (flags.out === undefined && flags.plan === undefined) {
+    return await (dryRun ? plan : reconcile)(engine, options);
+  }
+  const { applySavedPlan, savePlan } = await import("./saved_plan.ts");
+  if (flags.plan !== undefined) {
+    return await applySavedPlan(flags.plan, engine, { ...options, dryRun });
+  }
+  return await savePlan(flags.out!, engine, options, shown);
 }
 
 async function render(view: View, result: RunResult, full = false): Promise<string> {

@@ -10,12 +10,14 @@ export function register(program: Command, cli: Cli): void {
         "delete it as needed, apply the resources that drifted, then remove what is marked.",
     )
     .option("--dry-run", "say what would be done, and change nothing")
+    .option("--plan <file>", "apply a saved plan, unless it is stale")
     .addHelpText(
       "after",
       examples(
         "hyve reconcile",
         "hyve reconcile production --dry-run",
         "hyve reconcile --only ingress",
+        "hyve reconcile --plan plan.json",
         "hyve reconcile -l env=staging --max-failures 1",
       ),
     )
@@ -31,6 +33,7 @@ export function register(program: Command, cli: Cli): void {
         "same change share one block. Changes nothing.",
     )
     .option("--full", "also show the fields of new objects, version labels and long values")
+    .option("--out <file>", "also save the plan, for reconcile --plan")
     .addOption(
       new Option("-o, --output <format>", "markdown suits a pull-request comment")
         .choices(["text", "markdown"] as const).default("text" as const),
@@ -41,6 +44,7 @@ export function register(program: Command, cli: Cli): void {
         "hyve diff",
         "hyve diff production --detailed-exitcode",
         "hyve diff --output markdown",
+        "hyve diff --out plan.json",
       ),
     )
     .action(async (names, { output, ...flags }) => {

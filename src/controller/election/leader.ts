@@ -64,7 +64,7 @@ export class Leader {
       }),
     ]);
     const settings = new SettingsLoader(runtime, configs, term);
-    this.#context = { runtime, settings, definitions, profiles, term };
+    this.#context = { runtime, settings, definitions, profiles, term, changesUnderWay: new Map() };
     this.#enqueueAll();
     if (!term.aborted) await once(term, "abort");
     await this.#queue.close();

@@ -185,6 +185,14 @@ function settings({ config, reporter }: Repository, { namespace }: ImportOptions
     .filter(([name, ms]) => ms !== DEFAULT_TIMEOUTS[name as keyof Timeouts])
     .map(([name, ms]) => [name, formatDuration(ms)]);
   const spec = {
+    ...(config.rollout.stages.length > 0 && {
+      rollout: {
+        stages: config.rollout.stages.map((it) => ({
+          ...it,
+          soak: it.soak ? formatDuration(it.soak) : undefined,
+        })),
+      },
+    }),
     ...(config.reconcile.strictResourceDelete && { strictResourceDelete: true }),
     ...(timeouts.length > 0 && { timeouts: Object.fromEntries(timeouts) }),
   };

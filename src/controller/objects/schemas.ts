@@ -45,6 +45,7 @@ export const hyveConfigSchema = z.object({
       .describe("Let other namespaces name the primary, which makes them cluster-admin on it."),
     allowedExecCommands: z.array(z.string()).default([])
       .describe("Credential plugins that a kubeconfig may run in the controller."),
+    rollout: configSchema.shape.rollout,
     plugins: configSchema.shape.plugins,
     timeouts: configSchema.shape.timeouts,
   }).prefault({}),

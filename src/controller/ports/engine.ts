@@ -90,6 +90,7 @@ export async function clusterEngine(
       // The finalizer keeps a definition for as long as its cluster, so none is ever missing.
       strictDelete: false,
       strictResourceDelete: config.strictResourceDelete,
+      stages: config.rollout.stages,
       timeouts: config.timeouts,
       root,
       cacheDirectory: join(directory, "cache"),

@@ -5,6 +5,7 @@ import type { ClusterAccess } from "../access.ts";
 import type { Effects } from "../effects.ts";
 import type { Limits } from "../fleet/limits.ts";
 import type { Planner, RunOptions, StateHandle } from "../ports.ts";
+import type { RolloutGate } from "../rollout/gate.ts";
 import type { Snapshot } from "../snapshot.ts";
 
 type Services = "registry" | "settings" | "executor" | "reporter" | "signal";
@@ -14,6 +15,7 @@ export interface ClusterContext extends Readonly<Pick<Planner, Services>> {
   readonly cluster: Cluster;
   readonly state: StateHandle;
   readonly effects: Effects;
+  readonly rollout: RolloutGate;
 
   // The clusters of a run share these.
   readonly snapshot: Snapshot;

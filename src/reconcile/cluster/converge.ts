@@ -28,7 +28,9 @@ export async function converge(context: ClusterContext): Promise<ClusterResult> 
   await acceptNewCluster(context);
   const kubeconfig: KubeconfigSource = () => access.kubeconfig(cluster);
   await runPendingHook(context, "onCreate", kubeconfig);
-  if (drift === "changed") await scale(context, kubeconfig);
+  if (drift === "changed" && await context.rollout.admit("params")) {
+    await scale(context, kubeconfig);
+  }
   await reconcileResources(context);
   await runPendingHook(context, "afterCreate", kubeconfig);
   // A cluster with no resources is known by its identity too, if a later script may write to it.

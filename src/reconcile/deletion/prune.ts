@@ -52,6 +52,8 @@ export async function prune(
   }
   // An entry that could not be planned and did not fail the cycle has had its warning.
   if (declared.unknown.length > 0) return;
+  // An object may have moved to an entry that is held, and that does not track it yet.
+  if (context.rollout.answer === "held") return;
   const skipped = entryPlans.filter((plan) => skipCauseOf(plan, options)).map((it) =>
     it.entry.name
   );
@@ -79,6 +81,15 @@ export async function prune(
       keys.map((key) => options.confirmOrphan?.(`${cluster.name}/${key}`) ?? true).every(Boolean),
   }, resources);
 
+  const removals = plans.map(removalOf).filter((it) => it.managed.length + it.objects.length > 0);
+  const [first] = removals;
+  if (first && !await context.rollout.admit(`removal of resource "${first.entry.name}"`)) {
+    for (const removal of removals) {
+      const [resource, changes] = [removal.entry.name, changesOf(removal, [])];
+      reporter.emit({ type: "resource.skipped", resource, cause: "rollout", changes });
+    }
+    return;
+  }
   for (const plan of plans) {
     if (plan.cause !== "delete" || disabledIn(plan).length > 0) continue;
     const refusal = plan.managed.find((it) => it.refusal)?.refusal;

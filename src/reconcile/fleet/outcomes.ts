@@ -1,4 +1,4 @@
-import { isChange, type Outcome, type Reporter } from "../../report/events.ts";
+import { isChange, type Outcome, type Reporter, type StageFacts } from "../../report/events.ts";
 import type { ClusterResult } from "../cluster/context.ts";
 
 export interface RunSummary {
@@ -27,10 +27,14 @@ export class OutcomeLog {
   }
 
   /** Gives the function that reports the cycle's end. */
-  started(cluster: string, resources: string[]): (result: ClusterResult) => void {
+  started(
+    cluster: string,
+    resources: string[],
+    stage?: StageFacts,
+  ): (result: ClusterResult) => void {
     const { emit } = this.reporter;
     const start = performance.now();
-    emit({ type: "cluster.started", cluster, resources });
+    emit({ type: "cluster.started", cluster, resources, stage });
     return (result) => {
       if (result.state === "failed") {
         const { resource, problems } = result;

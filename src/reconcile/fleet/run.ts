@@ -7,16 +7,24 @@ import type { ClusterContext, ClusterResult } from "../cluster/context.ts";
 import { reconcileCluster } from "../cluster/lifecycle.ts";
 import type { Effects } from "../effects.ts";
 import type { Planner, RunOptions } from "../ports.ts";
-import { predecessors, reasonToWait, type Results } from "./dependencies.ts";
+import type { ChangesUnderWay } from "../rollout/changes_under_way.ts";
+import { OPEN_GATE } from "../rollout/gate.ts";
+import { Rollout } from "../rollout/mod.ts";
+import { probe } from "../rollout/probe.ts";
+import { stageFacts } from "../rollout/stages.ts";
+import { reasonToWait, type Results } from "./dependencies.ts";
 import { Limits } from "./limits.ts";
 import { hasSelectedEntry } from "./only.ts";
 import { openFleet, type OpenState } from "./open.ts";
+import { inOrder } from "./order.ts";
 import { OutcomeLog, type RunSummary } from "./outcomes.ts";
 
 /** All that sets a real run apart from a dry run. */
 export interface Mode {
   dryRun: boolean;
   openState: OpenState;
+  /** Absent in a dry run, which shows every change. */
+  changesUnderWay?: ChangesUnderWay;
   effects(context: Omit<ClusterContext, "effects">): Effects;
 }
 
@@ -51,10 +59,24 @@ export async function runFleet(
   }
 
   const results = new Map<Cluster, ClusterResult>();
-  await inDependencyOrder(shared, clusters, (cluster, ordered) =>
+  const { stages } = settings;
+  const rollout = mode.changesUnderWay && stages.length > 0
+    ? new Rollout({
+      stages,
+      snapshot,
+      changes: mode.changesUnderWay,
+      state: (cluster) => access.state(cluster),
+      probe: (cluster) => probe(cluster, { ...shared, ...services }, planner),
+    })
+    : undefined;
+  await inOrder(shared, clusters, rollout, (cluster, ordered) =>
     limits.cycles(async () => {
       const entries = cluster.resources.filter((entry) => !entry.delete);
-      const finish = log.started(cluster.name, entries.map(({ name }) => name));
+      const finish = log.started(
+        cluster.name,
+        entries.map(({ name }) => name),
+        stageFacts(stages, cluster),
+      );
       const result = await (async (): Promise<ClusterResult> => {
         await using _unlessUsed = states.get(cluster);
         const own = { cluster, reporter: scoped(reporter, { cluster: cluster.name }) };
@@ -67,7 +89,9 @@ export async function runFleet(
             log.restarted(cluster.name);
           }
           const context = { ...shared, ...services, ...own, state, signal: access.signal(cluster) };
-          return runCycle({ ...context, effects: mode.effects(context) }, ordered, results);
+          const cycle = (gated: Omit<ClusterContext, "effects">): Promise<ClusterResult> =>
+            runCycle({ ...gated, effects: mode.effects(gated) }, ordered, results);
+          return rollout?.run(context, cycle) ?? cycle({ ...context, rollout: OPEN_GATE });
         });
       })().catch(failure);
       if (result.state === "failed") limits.recordFailure(cluster.name);
@@ -78,26 +102,6 @@ export async function runFleet(
   const durationMs = Math.round(performance.now() - start);
   reporter.emit({ type: "run.finished", dryRun, durationMs });
   return log.summary();
-}
-
-/** `ordered` rejects if the cluster's place in the order cannot be told. */
-async function inDependencyOrder(
-  fleet: Pick<ClusterContext, "snapshot" | "access">,
-  clusters: readonly Cluster[],
-  run: (cluster: Cluster, ordered: Promise<unknown>) => Promise<void>,
-): Promise<void> {
-  const selected = new Set(clusters);
-  const order = new Map(clusters.map((it) => [it, predecessors(fleet, it, selected)]));
-  // Knowing the whole order first lets clusters start in the order of their files.
-  await Promise.allSettled(order.values());
-  const started = new Map<Cluster, Promise<void>>();
-  const start = (cluster: Cluster): Promise<void> =>
-    started.getOrInsertComputed(cluster, async () => {
-      const first = order.get(cluster)!;
-      await Promise.all((await first.catch(() => [])).map(start));
-      await run(cluster, first);
-    });
-  await Promise.all(clusters.map(start));
 }
 
 async function runCycle(
@@ -120,7 +124,7 @@ async function runCycle(
 function reasonToSkip(
   { cluster, snapshot, options, limits, executor, reporter, signal }: Omit<
     ClusterContext,
-    "state" | "effects"
+    "state" | "effects" | "rollout"
   >,
 ): string | undefined {
   if (signal.aborted) return "interrupted";

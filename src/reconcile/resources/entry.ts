@@ -6,6 +6,7 @@ import { type DriftReason, scoped } from "../../report/events.ts";
 import type { ClusterContext } from "../cluster/context.ts";
 import { isPending } from "../cluster/transitions.ts";
 import { approveUpgrade, droppedOnceCreated } from "../deletion/upgrade.ts";
+import { isConfigChange } from "../rollout/config_change.ts";
 import { adoptions, withAdoptionNotes } from "./adoption.ts";
 import type { ResourceContext } from "./context.ts";
 import { Declared } from "./declared.ts";
@@ -68,9 +69,13 @@ export async function reconcileEntry(
   for (const ref of plan.disabled) emit({ type: "warning", ...disabledWarning(ref) });
   const record = recordOf(state.current, name);
   const reason = driftReason(plan, record);
-  if (reason && cause) {
-    const changes = cause === "only" ? [] : [...plan.changes, ...plan.skipped];
-    emit({ type: "resource.skipped", cause, changes, versions: plan.managed?.versions });
+  const subject = `resource "${name}"`;
+  const isChange = reason !== undefined && isConfigChange(plan, reason, resources.host.secrets);
+  if (isChange && cause && cause !== "pause") context.rollout.unapplied(subject);
+  const skip = cause ?? (isChange && !await context.rollout.admit(subject) ? "rollout" : undefined);
+  if (reason && skip) {
+    const changes = skip === "only" ? [] : [...plan.changes, ...plan.skipped];
+    emit({ type: "resource.skipped", cause: skip, changes, versions: plan.managed?.versions });
     return "skipped";
   }
   if (plan.skipped.length > 0) {

@@ -2,7 +2,7 @@
 import { explain, Interrupted } from "../../model/errors.ts";
 import { describeObject, identity, refOf } from "../../model/objects.ts";
 import { callKind, createReader } from "../../plugin/context.ts";
-import type { Health } from "../../plugin/mod.ts";
+import type { Health, ObjectRef } from "../../plugin/mod.ts";
 import { checkResult } from "../../plugin/results.ts";
 import { kubeReads, type ResourceContext } from "./context.ts";
 import type { KnownPlan } from "./entry_plan.ts";
@@ -14,14 +14,20 @@ export function entryHealth(
   if (objects.length === 0 && changes.some(({ action }) => action === "create")) {
     return { state: "progressing", reason: "it does not exist" };
   }
-  const unready = objects.map(refOf).flatMap((ref) => {
-    const own = health.get(identity(ref));
-    return own && own.state !== "ready" ? [{ ref, ...own }] : [];
-  });
+  const unready = unreadyObjects({ objects, health });
   const worst = unready.find(({ state }) => state === "failing") ?? unready[0];
   if (!worst) return { state: "ready" };
   const more = unready.length > 1 ? ` and ${unready.length - 1} more` : "";
   return { state: worst.state, reason: `${describeObject(worst.ref)} (${worst.reason})${more}` };
+}
+
+export function unreadyObjects(
+  { objects, health }: Pick<KnownPlan, "objects" | "health">,
+): (Health & { ref: ObjectRef; reason: string })[] {
+  return objects.map(refOf).flatMap((ref) => {
+    const own = health.get(identity(ref));
+    return own && own.state !== "ready" ? [{ ref, ...own }] : [];
+  });
 }
 
 /** Asks the cluster nothing: the plans have seen all that it takes. */

@@ -4,9 +4,9 @@ import type { ClusterContext } from "../cluster/context.ts";
 import { withDefaultNamespace } from "../cluster/default_namespace.ts";
 import { checkIdentity } from "../cluster/recognize.ts";
 import { prune } from "../deletion/prune.ts";
-import type { ResourceContext } from "./context.ts";
+import { type ResourceContext, timeoutOf } from "./context.ts";
 import { declaredBy, isOutdated, planAgain, type Progress, reconcileEntry } from "./entry.ts";
-import { reportHealth } from "./health.ts";
+import { reportHealth, unreadyObjects } from "./health.ts";
 import { formerNames, withRenames } from "./inventory.ts";
 import { openResourceContext } from "./open_context.ts";
 import { planEntries } from "./plan.ts";
@@ -75,7 +75,35 @@ async function reconcileEntries(
   }
   if (failure) throw failure.error;
   await prune(context, resources, { declared, plans, applied });
+  if (context.rollout.answer === "admitted") await awaitReadiness(context, resources, progress);
   reporter.emit({ type: "resources.checked", dryRun, ...counts });
+}
+
+/** A rollout goes on only from changes that have become ready. */
+async function awaitReadiness(
+  context: ClusterContext,
+  resources: ResourceContext,
+  progress: Progress,
+): Promise<void> {
+  const waits = await Promise.allSettled(
+    [...progress.written].map(([index, plan]) =>
+      forResource(plan.entry.name, async () => {
+        if (!plan.known) return;
+        const unready = unreadyObjects(plan).map(({ ref }) => ref);
+        if (unready.length === 0) return;
+        try {
+          await context.effects.waitUntilReady(
+            unready,
+            timeoutOf(plan.entry, resources.host),
+          );
+        } finally {
+          progress.written.set(index, await planAgain(context, resources, progress, index));
+        }
+      })
+    ),
+  );
+  const failure = waits.find((wait) => wait.status === "rejected");
+  if (failure) throw failure.reason;
 }
 
 /** A managed kind's thing is known by its id, so its record follows it to an entry's new name. */

@@ -16,7 +16,7 @@ const MAX_COMMANDS = 4;
 
 /** Disposal ends the connection, and removes the temporary directories that kinds asked for. */
 export async function openResourceContext(
-  context: Omit<ClusterContext, "effects" | "state">,
+  context: Omit<ClusterContext, "effects" | "state" | "rollout">,
   outputs: ClusterFacts["outputs"],
 ): Promise<ResourceContext & AsyncDisposable> {
   const { cluster, snapshot, access, registry, settings, options, signal, once } = context;

@@ -165,7 +165,7 @@ async function planManaged(
   const managed = await callKind(
     "plan",
     entry,
-    reads.watchCommands(host),
+    reads.watchHost(host),
     (call) => kind.definition.plan(entry.spec, createReader(call, kube), previous),
   );
   checkResult("plan", managed, kind);

@@ -1,6 +1,7 @@
 import { groupOf, isCrd, isNamespace, refOf } from "../../model/objects.ts";
 import type { KindHost } from "../../plugin/context.ts";
 import type { KubeReads, ObjectRef } from "../../plugin/mod.ts";
+import { decryptedValues } from "../../secrets/sops.ts";
 
 type Typed = Pick<ObjectRef, "apiVersion" | "kind">;
 type Read = Typed & Partial<ObjectRef>;
@@ -13,15 +14,31 @@ export class ReadSet {
   readonly #reads: Read[] = [];
   readonly #fetched: ObjectRef[] = [];
   #anything = false;
+  /** The secret values that it met. */
+  readonly concealed = new Set<string>();
+
+  get fetchedAnything(): boolean {
+    return this.#fetched.length > 0;
+  }
 
   add(refs: readonly ObjectRef[]): void {
     for (const ref of refs) this.#reads.push(ref);
   }
 
-  /** A command can read whatever it likes. */
-  watchCommands(host: KindHost): KindHost {
+  watchHost(host: KindHost): KindHost {
     return {
       ...host,
+      reporter: {
+        ...host.reporter,
+        conceal: (value) => (this.concealed.add(value), host.reporter.conceal(value)),
+      },
+      readFile: async (source) => {
+        const file = await host.readFile(source);
+        const values = file.ciphertext === undefined ? [] : decryptedValues(file, file.ciphertext);
+        for (const value of values) this.concealed.add(value);
+        return file;
+      },
+      // A command can read whatever it likes.
       run: (command, options) => (this.#anything = true, host.run(command, options)),
     };
   }

@@ -26,7 +26,7 @@ export function renderEntry(
   return attempt(`Cannot render resource "${entry.name}"`, async () => {
     const kind = host.registry.kinds.get(entry.kind)!;
     if (kind.type !== "object") return undefined;
-    const given = await callKind("render", entry, reads.watchCommands(host), (call) => {
+    const given = await callKind("render", entry, reads.watchHost(host), (call) => {
       const reader = createReader(call, reads.watch(kubeReads(entry, context)));
       return kind.definition.render(entry.spec, reader);
     });

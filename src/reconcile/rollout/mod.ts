@@ -1,0 +1,157 @@
+// Staged rollouts. A cluster's cycle asks its gate before the first change of configuration.
+import pLimit from "p-limit";
+import { type Cluster, isDeleting } from "../../model/cluster.ts";
+import type { Stage } from "../../model/config.ts";
+import { hint, override } from "../../model/hints.ts";
+import type { ClusterState } from "../../model/state.ts";
+import type { ClusterContext, ClusterResult } from "../cluster/context.ts";
+import { isPending } from "../cluster/transitions.ts";
+import type { Snapshot } from "../snapshot.ts";
+import type { ChangesUnderWay } from "./changes_under_way.ts";
+import { decideHold, type Obstacle, type Peer } from "./decide.ts";
+import type { RolloutGate } from "./gate.ts";
+import { stageOf } from "./stages.ts";
+
+const PROBES_AT_ONCE = 8;
+
+type Cycle = Omit<ClusterContext, "effects" | "rollout">;
+
+export interface RolloutParts {
+  stages: readonly Stage[];
+  snapshot: Snapshot;
+  changes: ChangesUnderWay;
+  state(cluster: Cluster): Promise<ClusterState>;
+  probe(cluster: Cluster): Promise<Obstacle | undefined>;
+}
+
+/** The rollout during one real run. */
+export class Rollout {
+  readonly #stages = new Map<Cluster, number>();
+  readonly #probes = new Map<Cluster, Promise<Obstacle | undefined>>();
+  readonly #limit = pLimit(PROBES_AT_ONCE);
+
+  constructor(private readonly parts: RolloutParts) {}
+
+  /** Lower ranks go first. In each stage, the clusters whose last change failed get the fix first. */
+  async rank(cluster: Cluster): Promise<number> {
+    return 2 * this.#stageOf(cluster) + ((await this.#peer(cluster)).failed ? 0 : 1);
+  }
+
+  /** Runs a cycle behind a gate, and records in the state how it ended. */
+  async run(
+    context: Cycle,
+    cycle: (context: Cycle & { rollout: RolloutGate }) => Promise<ClusterResult>,
+  ): Promise<ClusterResult> {
+    const { cluster, state, options } = context;
+    const { changes } = this.parts;
+    using slot = new DisposableStack();
+    let asked: Promise<string | undefined> | undefined;
+    let answer: RolloutGate["answer"];
+    let isReady = true;
+
+    const ask = async (): Promise<string | undefined> => {
+      // A new cluster's first apply is never held.
+      const isExempt = options.skipRollout || isPending(state.current, "afterCreate");
+      const hold = isExempt ? undefined : await this.#waitForTurn(cluster, slot);
+      answer = hold ? "held" : options.skipRollout ? undefined : "admitted";
+      if (hold) return hold;
+      changes.record(cluster.name, { failed: false });
+      // It counts as failed until it is seen to be ready, in case this process does not get that far.
+      await state.update((current) => ({ ...current, rollout: { failed: true } }));
+      return undefined;
+    };
+    const rollout: RolloutGate = {
+      admit: async () => await (asked ??= ask()) === undefined,
+      unapplied: () => isReady = false,
+      get answer(): RolloutGate["answer"] {
+        return answer;
+      },
+    };
+    const paused = new Set(cluster.resources.flatMap(({ name, pause }) => pause ? [name] : []));
+    const emit: Cycle["reporter"]["emit"] = (event) => {
+      const counts = event.type === "resource.health" && !paused.has(event.resource ?? "");
+      if (counts && event.health !== "ready") isReady = false;
+      context.reporter.emit(event);
+    };
+
+    try {
+      const result = await cycle({ ...context, rollout, reporter: { ...context.reporter, emit } });
+      if (result.state !== "settled") return result;
+      const hold = await asked;
+      if (hold) {
+        const message = hint`To apply the held changes now, ${
+          override("skipRollout", cluster.name)
+        }`;
+        context.reporter.emit({ type: "notice", message });
+        return { state: "waiting", reason: `the rollout is held: ${hold}` };
+      }
+      const soaks = Boolean(this.parts.stages[this.#stageOf(cluster)]?.soak);
+      await state.update((current) =>
+        withReadiness(current, { isReady, soaks, succeeded: answer === "admitted" })
+      );
+      return result;
+    } finally {
+      changes.record(cluster.name, { failed: state.current.rollout?.failed ?? false });
+      this.#probes.delete(cluster);
+    }
+  }
+
+  /** Gives the reason for a hold, or else takes one of the stage's slots. */
+  async #waitForTurn(cluster: Cluster, slot: DisposableStack): Promise<string | undefined> {
+    const stage = this.#stageOf(cluster);
+    const hold = await this.#decide(cluster);
+    if (hold) return hold;
+    slot.use(await this.parts.changes.takeSlot(stage, this.parts.stages[stage]?.maxParallel));
+    // The cluster that had the slot may have failed.
+    const late = await this.#decide(cluster);
+    if (late) slot.dispose();
+    return late;
+  }
+
+  async #decide(cluster: Cluster): Promise<string | undefined> {
+    const { stages, snapshot } = this.parts;
+    const own = await this.#peer(cluster);
+    const others = snapshot.clusters.filter((other) =>
+      other !== cluster && !other.pause && !isDeleting(other, snapshot.takenAt) &&
+      this.#stageOf(other) <= own.stage
+    );
+    const peers = await Promise.all(others.map(async (other): Promise<Peer> => {
+      const peer = await this.#peer(other);
+      const matters = peer.stage < own.stage || (peer.failed && !own.failed);
+      return matters ? { ...peer, obstacle: await this.#probe(other) } : peer;
+    }));
+    const broken = snapshot.broken.map(({ origin }) => origin);
+    return decideHold({ stages, own, peers, broken, now: new Date() });
+  }
+
+  /** A state that cannot be read fails the cluster's probe. */
+  async #peer(cluster: Cluster): Promise<Peer> {
+    const { rollout } = await this.parts.state(cluster).catch(() => ({ rollout: undefined }));
+    return {
+      name: cluster.name,
+      stage: this.#stageOf(cluster),
+      failed: this.parts.changes.hasFailed(cluster.name) ?? rollout?.failed ?? false,
+      readySince: rollout?.readySince ? new Date(rollout.readySince) : undefined,
+    };
+  }
+
+  #probe(cluster: Cluster): Promise<Obstacle | undefined> {
+    return this.#probes.getOrInsertComputed(cluster, () => this.#limit(this.parts.probe, cluster));
+  }
+
+  #stageOf(cluster: Cluster): number {
+    return this.#stages.getOrInsertComputed(cluster, () => stageOf(this.parts.stages, cluster));
+  }
+}
+
+/** `succeeded` means that this cycle's change became ready, whatever the other entries' health. */
+function withReadiness(
+  state: ClusterState,
+  { isReady, soaks, succeeded }: Record<"isReady" | "soaks" | "succeeded", boolean>,
+): ClusterState {
+  const failed = (state.rollout?.failed && !isReady && !succeeded) || undefined;
+  const readySince = isReady && soaks
+    ? state.rollout?.readySince ?? new Date().toISOString()
+    : undefined;
+  return { ...state, rollout: failed || readySince ? { failed, readySince } : undefined };
+}

@@ -1,0 +1,65 @@
+import type { Cluster } from "../../model/cluster.ts";
+import { Interrupted, problemOf, ResourceError } from "../../model/errors.ts";
+import { once } from "../../model/once.ts";
+import type { Reporter } from "../../report/events.ts";
+import { ClusterAccess } from "../access.ts";
+import type { ClusterContext } from "../cluster/context.ts";
+import { reconcileCluster } from "../cluster/lifecycle.ts";
+import { dryRunEffects, dryRunState } from "../dry_run.ts";
+import type { Planner } from "../ports.ts";
+import type { Obstacle } from "./decide.ts";
+
+/** What the cycles of a run share. */
+export type SharedContext = Omit<
+  ClusterContext,
+  "cluster" | "state" | "effects" | "rollout" | "reporter"
+>;
+
+/**
+ * Finds out by a silent dry run whether a cluster has applied its configuration and is ready. The
+ * live cluster is asked because its state can be older than its definition, and than its health.
+ */
+export async function probe(
+  cluster: Cluster,
+  fleet: SharedContext,
+  planner: Planner,
+): Promise<Obstacle | undefined> {
+  const obstacles: Obstacle[] = [];
+  const unapplied = (subject: string): void => void obstacles.push({ type: "unapplied", subject });
+  const paused = new Set(cluster.resources.flatMap(({ name, pause }) => pause ? [name] : []));
+  const reporter: Reporter = {
+    ...planner.reporter,
+    emit({ resource: entry = "", ...event }): void {
+      if (event.type === "step.planned") unapplied(event.step);
+      if (event.type !== "resource.health" || event.health === "ready" || paused.has(entry)) return;
+      obstacles.push({ type: "unhealthy", entry, health: event.health, reason: event.reason });
+    },
+  };
+  try {
+    const silent = { ...planner, reporter };
+    const state = dryRunState(await fleet.access.state(cluster));
+    const states = new Map([[cluster, state]]);
+    const { variables } = fleet.access;
+    const context = {
+      ...fleet,
+      cluster,
+      reporter,
+      access: new ClusterAccess(silent, fleet.snapshot, { states, variables }),
+      state,
+      options: {},
+      once: once(),
+      rollout: {
+        admit: (subject: string) => Promise.resolve((unapplied(subject), false)),
+        unapplied,
+        answer: undefined,
+      },
+    };
+    const result = await reconcileCluster({ ...context, effects: dryRunEffects(context) });
+    if ("reason" in result) obstacles.push({ type: "unchecked", reason: result.reason });
+  } catch (error) {
+    if (error instanceof Interrupted) throw error;
+    const entry = error instanceof ResourceError ? error.resource : undefined;
+    obstacles.push({ type: "unchecked", entry, reason: problemOf(error).message });
+  }
+  return obstacles[0];
+}

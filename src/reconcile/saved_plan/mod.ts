@@ -1,0 +1,103 @@
+// `hyve diff --out` and `hyve reconcile --plan`.
+import { InputError, type Problem } from "../../model/errors.ts";
+import type { Reporter } from "../../report/events.ts";
+import { plan, reconcile, type RunSummary } from "../mod.ts";
+import type { Engine, Planner, RunOptions } from "../ports.ts";
+import { checking, recording, STATE } from "./effects.ts";
+import { type Fingerprints, PLAN_VERSION, savedOptionsSchema, type SavedPlan } from "./format.ts";
+
+const LISTED = 20;
+
+/** A dry run, and what its result depends on. */
+export async function makePlan(
+  planner: Planner,
+  options: RunOptions,
+): Promise<{ summary: RunSummary; saved: Omit<SavedPlan, "shown"> }> {
+  const recorded = new Map<string, Fingerprints>();
+  const summary = await plan(
+    planner,
+    options,
+    (effects, context) =>
+      recording(effects, context, recorded.getOrInsert(context.cluster.name, {})),
+  );
+  // A cluster that was skipped has no fingerprints, so it is stale once it would run.
+  const names = [...summary.outcomes.keys()].sort();
+  const saved = {
+    kind: "Plan",
+    version: PLAN_VERSION,
+    createdAt: new Date().toISOString(),
+    options: savedOptionsSchema.parse(options),
+    clusters: Object.fromEntries(names.map((name) => [name, recorded.get(name) ?? {}])),
+  } as const;
+  return { summary, saved };
+}
+
+/** Plans again, and applies only if nothing that the saved plan depends on has changed. */
+export async function applyPlan(
+  given: Engine,
+  saved: SavedPlan,
+  runOptions: RunOptions,
+): Promise<RunSummary> {
+  const definitions = await given.definitions.list();
+  const list = () => Promise.resolve(definitions);
+  const engine = { ...given, definitions: { ...given.definitions, list } };
+  const defined = [...definitions.clusters, ...definitions.broken].flatMap(({ name }) =>
+    name ?? []
+  );
+  const known = [...defined, ...await engine.state.names()];
+  const options = { ...runOptions, ...saved.options, ...selectionOf(saved, known) };
+
+  const problems: Problem[] = [];
+  const reporter: Reporter = {
+    ...engine.reporter,
+    emit(event): void {
+      if (event.type !== "error") return;
+      const { message, detail, hint, location } = event;
+      problems.push({ message: `Cluster "${event.cluster}": ${message}`, detail, hint, location });
+    },
+  };
+  const { saved: current } = await makePlan({ ...engine, reporter }, options);
+  const [failure, ...more] = problems;
+  if (failure) throw new InputError([failure, ...more]);
+  refuseIfStale(saved.clusters, current.clusters);
+  return await reconcile(
+    engine,
+    options,
+    (effects, context) => checking(effects, context, saved.clusters[context.cluster.name] ?? {}),
+  );
+}
+
+/** The plan's own clusters. One that strictDelete removes cannot be asked for by its name. */
+function selectionOf({ options, clusters }: SavedPlan, known: string[]): RunOptions {
+  const names = Object.keys(clusters);
+  if (options.names?.length || options.selector) return { names, selector: undefined };
+  return { except: known.filter((name) => !Object.hasOwn(clusters, name)) };
+}
+
+function refuseIfStale(saved: SavedPlan["clusters"], current: SavedPlan["clusters"]): void {
+  const differences = Object.entries(saved).flatMap(([cluster, before]) => {
+    const now = current[cluster];
+    if (!now) return [`Cluster "${cluster}" is no longer defined`];
+    return Object.keys({ ...before, ...now }).filter((what) => before[what] !== now[what])
+      .map((what) =>
+        `Cluster "${cluster}": ${what} ${
+          !before[what]
+            ? "is not in the plan"
+            : !now[what]
+            ? "no longer needs a change"
+            : "has changed"
+        }`
+      );
+  });
+  if (differences.length === 0) return;
+  const isStateChanged = Object.entries(saved)
+    .some(([cluster, before]) => before[STATE] !== current[cluster]?.[STATE]);
+  const more = differences.length > LISTED ? [`and ${differences.length - LISTED} more`] : [];
+  throw new InputError([{
+    code: "stale-plan",
+    message: "The plan is stale, so nothing was written",
+    detail: [...differences.slice(0, LISTED), ...more].join("\n"),
+    hint: (isStateChanged ? "This plan, or another run, has already applied some changes. " : "") +
+      `Make a new plan with "hyve diff --out FILE", and review it.`,
+  }]);
+}
