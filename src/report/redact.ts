@@ -42,7 +42,7 @@ export class Redactor {
       case "resource.health":
         return event.reason ? { ...event, reason: this.#foreign(event.reason) } : event;
       case "step.planned":
-        return { ...event, fields: event.fields?.map((field) => this.#field(field)) };
+        return { ...event, fields: event.fields && this.#fields(event.fields) };
       case "resource.drifted":
       case "resource.skipped":
       case "resource.orphaned":
@@ -62,6 +62,17 @@ export class Redactor {
     };
   }
 
+  /** A secret may be rotated and moved at once, so a field that goes may hold the old one. */
+  #fields(fields: readonly FieldChange[]): FieldChange[] {
+    const mayHaveMoved = fields.some(({ after }) => after === undefined) &&
+      fields.some(({ after }) => after !== undefined && this.#holdsSecret(after));
+    return fields.map((field) => this.#field(field)).map((field) =>
+      mayHaveMoved && field.after === undefined && field.before !== undefined
+        ? { ...field, before: "(hidden)" }
+        : field
+    );
+  }
+
   #field(field: FieldChange): FieldChange {
     const path = this.#ours(field.path);
     // After a rotation, the old value holds a secret that this run has never seen.
@@ -77,7 +88,7 @@ export class Redactor {
   }
 
   #change(change: Change): Change {
-    const fields = change.fields?.map((field) => this.#field(field));
+    const fields = change.fields && this.#fields(change.fields);
     const note = change.note && this.#ours(change.note);
     return { ...change, ...(fields && { fields }), ...(note && { note }) };
   }
@@ -151,9 +162,16 @@ function spellings(secret: string): string[] {
     // In single quotes, as YAML and `set -x` write them.
     secret.replaceAll("'", "''"),
     secret.replaceAll("'", "'\\''"),
-    encodeURIComponent(secret.toWellFormed()),
+    ...inUrls(secret),
     ...parts.filter((part) => part.length >= DISTINCTIVE_PART),
   ];
+}
+
+/** Encoders differ in what they leave alone. Helm's `urlquery` is the strict one, with `+`. */
+function inUrls(secret: string): string[] {
+  const lax = encodeURIComponent(secret.toWellFormed());
+  const strict = lax.replace(/[!'()*]/g, (it) => `%${it.charCodeAt(0).toString(16).toUpperCase()}`);
+  return [lax, strict, strict.replaceAll("%20", "+"), strict.replaceAll("%2F", "/")];
 }
 
 /** The characters that depend on the secret alone, when it starts `offset` bytes into a triple. */

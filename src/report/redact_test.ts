@@ -86,3 +86,18 @@ Deno.test("a secret is hidden from four characters on, and a shorter one as a wh
     { path: "rotated", before: "(hidden)", after: "(hidden, changed)" },
   ]);
 });
+
+Deno.test("a secret is hidden as Helm, jq and Python put it in a URL", () => {
+  for (const spelling of ["p%40ss%21+a%2Fb", "p%40ss%21%20a%2Fb", "p%40ss%21%20a/b"]) {
+    assert.equal(logged(["p@ss! a/b"], `u:${spelling}@db`), "u:***@db");
+  }
+});
+
+Deno.test("a secret that is rotated and moved to another field does not show its old value", () => {
+  const shown = (after) => {
+    const fields = [{ path: "PASS", before: "earlier" }, { path: "PASSWORD", after }];
+    const { changes } = redacted(["q7Zx"], { type: "resource.drifted", changes: [{ fields }] });
+    return changes[0].fields[0].before;
+  };
+  assert.deepEqual([shown("q7Zx"), shown("no secret")], ["(hidden)", "earlier"]);
+});
