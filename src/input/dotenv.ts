@@ -3,11 +3,14 @@ import { SourceText } from "./yaml/source_text.ts";
 const BLANK = /(?:\s+|#.*|export[ \t]+\w+[ \t]*(?=\n|$))/y;
 const NAME = /(?:export[ \t]+)?([\w.-]+)[ \t]*(?:=|:(?=\s))/y;
 const LINE = /[^\n]*/y;
+/** `base64` wraps its output, and the last line would pass for an assignment such as `dGV4dA==`. */
+const WRAPPED_END = /\n(?:[A-Za-z\d]{4})*(?:[A-Za-z\d]{2}==|[A-Za-z\d]{3}=)(?=\n|$)/y;
+const WRAPPED_LINE = /^(?:[A-Za-z\d+/]{64}|[A-Za-z\d+/]{76})$/;
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", '"': '"', "\\": "\\", $: "$" };
 
 /**
  * Reads a .env file. Nothing is expanded, and no error quotes the file. A comment after an unquoted
- * value is refused if its start matches `ambiguous`.
+ * value is refused if its start matches `ambiguous`. With that, so is base64 over two lines.
  */
 export function parseDotenv(
   content: string,
@@ -52,6 +55,10 @@ export function parseDotenv(
     if (comment && ambiguous?.test(comment[0])) {
       const message = `The value of ${name} has a " #", which would start a comment`;
       throw source.error(start, message, "Put the value in quotes.");
+    }
+    if (ambiguous && WRAPPED_LINE.test(line) && take(WRAPPED_END)) {
+      const message = `The value of ${name} seems to be base64 that goes on in the next line`;
+      throw source.error(start, message, "Put the value on one line, or in quotes.");
     }
     return line.slice(0, comment?.index).trim();
   };

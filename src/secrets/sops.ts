@@ -39,8 +39,9 @@ export function sopsFormat({ text, origin }: SourceFile): string | undefined {
   return Object.keys(content).join() === "data" && !origin.endsWith(".json") ? "binary" : "json";
 }
 
+/** Also as a part, such as of a URL. A whole SOPS file is not meant: a pod can decrypt that. */
 export function isCiphertext(value: string): boolean {
-  return value.startsWith(CIPHERTEXT);
+  return value.includes(CIPHERTEXT) && !value.includes("lastmodified");
 }
 
 /** For a file that has a `sopsFormat`. */

@@ -184,7 +184,10 @@ withSops.test("encrypted manifests and values files are decrypted, and never dep
   assert.equal((await box.state("dev")).appliedResources.whole.sourceSHA256, digest);
   await assertSettled(box);
 
-  await box.write({ "chart/values.yaml": await box.read("values.yaml") });
+  await box.write({
+    "chart/values.yaml": await box.read("values.yaml"),
+    "chart/templates/all.yaml": secretManifest("chart", "stringData: {url: 'u:{{ .Values.pw }}'}"),
+  });
   await box.cluster("dev", { resources: [{ name: "chart", helm: { chart: "./chart" } }] });
   assert.match(
     (await box.fails(["reconcile"])).output,
