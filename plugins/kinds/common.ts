@@ -40,6 +40,36 @@ function unescaped(text: string): string[] {
   return [unescape(text), unescape(text.replaceAll("+", " ")), fromJson, ...fromBase64];
 }
 
+/**
+ * CI gives an empty variable for a secret whose name is misspelt. `emptyIn` names those that may
+ * have gone into a key, and `consent` says how to empty a key on purpose.
+ */
+export async function refuseErasure(
+  { emptyIn, consent }: { emptyIn(key: string): string[]; consent: string },
+  objects: readonly KubeObject[],
+  ctx: Reader,
+): Promise<void> {
+  for (const { metadata, data, stringData } of objects.filter(isSecret)) {
+    const blank = Object.entries(Object.assign({}, data, stringData))
+      .filter(([key, value]) => (value === "" || value === null) && emptyIn(key).length > 0);
+    if (blank.length === 0) continue;
+    const { name } = metadata;
+    const namespace = metadata.namespace || ctx.namespace || ctx.defaultNamespace;
+    const live = await ctx.kube.get({ apiVersion: "v1", kind: "Secret", namespace, name });
+    const held = new Map(Object.entries(live?.data ?? {}));
+    const [erased] = blank.find(([key]) => held.get(key)) ?? [];
+    if (erased === undefined) continue;
+    const names = [...new Set(emptyIn(erased))].map((it) => `"${it}"`);
+    const subject = names.length > 1
+      ? `variables ${names.join(", ")} are`
+      : `variable ${names[0]} is`;
+    const message = `${subject} empty, which would erase the live value of the key "${erased}" ` +
+      `in Secret ${namespace}/${name}`;
+    const hint = `Set the variable. If the key should be empty, ${consent}.`;
+    throw Object.assign(new Error(message), { hint });
+  }
+}
+
 /** For a kind that has a namespace of its own, and nothing to substitute into. */
 export function warnOfUnusedFields(kind: "helm" | "secret", ctx: Reader): void {
   if (ctx.namespace !== undefined) {

@@ -1,5 +1,12 @@
-import type { KubeObject, Plugin, Reader, Rendered, SecretsReader } from "../../src/plugin/mod.ts";
-import { concealInSecrets, isRecord, isSecret } from "./common.ts";
+import type {
+  KubeObject,
+  Plugin,
+  Reader,
+  Rendered,
+  SecretsReader,
+  SourceFile,
+} from "../../src/plugin/mod.ts";
+import { concealInSecrets, isRecord, isSecret, refuseErasure } from "./common.ts";
 
 const REFERENCE = /(?<!\$)\$\{([A-Za-z_]\w*)\}/g;
 const HAS_SECRET = /kind\W+Secret(?:List)?\b/;
@@ -39,6 +46,11 @@ async function render(source: string, ctx: Reader): Promise<Rendered> {
     throw error;
   }
   concealInSecrets(substituted, objects, ctx);
+  const emptyIn = (key: string): string[] =>
+    variablesInSecrets({ text, origin }, ctx, key)
+      .filter((name) => writtenValue(name, ctx) === undefined && ctx.variable(name) === "");
+  const consent = `set the variable to "" in the entry's values`;
+  await refuseErasure({ emptyIn, consent }, objects, ctx);
   return { objects, config: ciphertext ?? (objects.some(isSecret) ? text : config) };
 }
 
@@ -54,16 +66,25 @@ function writtenValue(name: string, ctx: Reader): string | undefined {
     .findLast(([key]) => `HYVE_PARAM_${key.toUpperCase()}` === name)?.[1];
 }
 
-/** The variables that go into the data of the file's Secrets. */
 async function secrets(source: string, ctx: SecretsReader): Promise<string[]> {
   const file = hasValues(ctx) ? await ctx.readFile(source) : undefined;
-  if (!file?.text.includes("Secret")) return [];
+  return file ? variablesInSecrets(file, ctx) : [];
+}
+
+/** The variables that go into the data of the file's Secrets, or into one key of it. */
+function variablesInSecrets(
+  file: SourceFile,
+  ctx: Pick<SecretsReader, "values" | "parseYaml">,
+  key?: string,
+): string[] {
+  if (!file.text.includes("Secret")) return [];
   const documents = file.text.split(/^---/m).filter((document) => HAS_SECRET.test(document));
   return documents.flatMap((document) => {
     const marked = document.replace(REFERENCE, "‹$1›");
     let data = marked;
     try {
-      data = JSON.stringify(ctx.parseYaml(marked, file.origin).flatMap(dataOfSecrets));
+      const maps = ctx.parseYaml(marked, file.origin).flatMap(dataOfSecrets);
+      data = JSON.stringify(maps.map((map) => key !== undefined && isRecord(map) ? map[key] : map));
     } catch {
       // It is YAML only once its fragments are put in, so any of its variables may be secret.
     }

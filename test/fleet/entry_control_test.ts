@@ -91,10 +91,17 @@ Deno.test("no other entry reaches what is paused, and a misspelt forget prunes n
   await declare(paused, entry("web", { pause: true }));
   const writes = await box.writesDuring(async () => {
     assert.match((await box.ok(["reconcile"])).stderr, /Did not restart Deployment .* paused/);
+  });
+  assert.deepEqual(writes.filter((write) => !write.includes("/secrets")), []);
+
+  // With the pause gone, the restart that waited is the only write.
+  const later = await box.writesDuring(async () => {
     await declare(paused, { name: "wbe", forget: true });
     assert.match((await box.fails(["reconcile"])).stderr, /"wbe"[^]*Did you mean "web"/);
   });
-  assert.deepEqual(writes.filter((write) => !write.includes("/secrets")), []);
+  assert.deepEqual(later.map((write) => write.split("/").at(-1)), [
+    "web?fieldManager=hyve-restart",
+  ]);
 });
 
 Deno.test("a disabled object is neither written nor deleted, until it is handed back", async () => {

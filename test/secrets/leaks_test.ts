@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { writeChart } from "../kinds/charts.ts";
 import { faultProxy } from "../support/fault_proxy.ts";
 import { configMap, fakeCloud, type Json, sandbox } from "../support/mod.ts";
-import { assertHidden, leftBehind, liveSecret, secretManifest } from "./support.ts";
+import { assertHidden, deployment, leftBehind, liveSecret, secretManifest } from "./support.ts";
 
 Deno.test("a secret in a ConfigMap is in no diff and no hash, before or after a rotation", async () => {
   await using box = await sandbox({ env: { PW: "q7Zx1", API_TOKEN: "first-token", TEAM: "red" } });
@@ -90,16 +90,6 @@ Deno.test("an empty variable erases no live value without consent", async () => 
 Deno.test("a changed Secret restarts its workloads once, even if a run is killed halfway", async () => {
   await using box = await sandbox({ env: { PW: "first" } });
   await using proxy = await faultProxy(box);
-  const deployment = (name: string): string =>
-    JSON.stringify({
-      apiVersion: "apps/v1",
-      kind: "Deployment",
-      metadata: { name },
-      spec: {
-        selector: { matchLabels: { name } },
-        template: { metadata: { labels: { name } }, spec: { containers: [{ name, image: "a" }] } },
-      },
-    });
   await box.write({ "apps.yaml": `${deployment("web")}\n---\n${deployment("jobs")}\n` });
   const restart = ["Deployment/web", "Deployment/jobs", "StatefulSet/absent"];
   const resources = [

@@ -32,6 +32,18 @@ export function secretManifest(name: string, body: string): string {
   return `apiVersion: v1\nkind: Secret\nmetadata: {name: ${name}}\n${body}\n`;
 }
 
+export function deployment(name: string): string {
+  return JSON.stringify({
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name },
+    spec: {
+      selector: { matchLabels: { name } },
+      template: { metadata: { labels: { name } }, spec: { containers: [{ name, image: "a" }] } },
+    },
+  });
+}
+
 export async function liveSecret(box: Sandbox, name: string): Promise<Record<string, string>> {
   const { data = {} } = await box.api("GET", core(box, "secrets", name));
   return Object.fromEntries(

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Plan, Reader } from "../../../src/plugin/mod.ts";
-import { concealInSecrets, warnOfUnusedFields } from "../common.ts";
+import { concealInSecrets, refuseErasure, warnOfUnusedFields } from "../common.ts";
 import { changesOf } from "./changes.ts";
 import { findChart } from "./chart.ts";
 import { compareWithCrds, crdsToApply, deployedCrds } from "./crds.ts";
@@ -71,6 +71,14 @@ export async function plan(
   const needsHelm = !drift;
   const findings = drift || await previewUpgrade(desired, history, release, ctx);
   const crds = crdsToApply(findings.crds, spec, history, ctx);
+  await refuseErasure(
+    {
+      emptyIn: () => needsHelm ? values.empty : [],
+      consent: 'write "" in its place in helm.values',
+    },
+    findings.comparisons.map(({ object }) => object),
+    ctx,
+  );
   const missing = needsHelm && !ctx.offline ? await missingApis(desired, ctx) : [];
 
   const receipt: Receipt = {

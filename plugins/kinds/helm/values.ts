@@ -23,6 +23,8 @@ export interface ResolvedValues {
   stdin: string;
   /** What came from variables. Any of it may be a secret. */
   substituted: string[];
+  /** The names of the variables that were empty. */
+  empty: string[];
 }
 
 type ValuesContext = Pick<
@@ -38,10 +40,12 @@ export async function resolveValues(
   const protect = (scalar: Tree): Tree => typeof scalar === "string" ? ctx.protect(scalar) : scalar;
   const values = mapScalars(written as Tree, protect) as Values;
   const substituted: string[] = [];
+  const empty: string[] = [];
   // All at once first, so that one error names every variable that is unset.
   ctx.expand(JSON.stringify(Object.values(values)), (name) => {
     const value = ctx.variable(name);
     if (value) substituted.push(value);
+    else empty.push(name);
     return value;
   });
 
@@ -60,7 +64,7 @@ export async function resolveValues(
     if (!path.includes("")) flags.push(`--set=${formatKey(path)}=${scalar}`);
     return Number(scalar);
   }) as Values;
-  return { tree: plain, flags, stdin: `${yamlSafeJson(plain)}\n`, substituted };
+  return { tree: plain, flags, stdin: `${yamlSafeJson(plain)}\n`, substituted, empty };
 }
 
 /** JSON that a YAML parser reads back unchanged. */

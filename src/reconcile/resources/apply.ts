@@ -5,9 +5,10 @@ import type { AppliedResource, ClusterState, TrackedObject } from "../../model/s
 import { isFullerReceipt } from "../../plugin/calls.ts";
 import { callKind } from "../../plugin/context.ts";
 import type { Json, KubeObject, ObjectRef, Plan } from "../../plugin/mod.ts";
+import { scoped } from "../../report/events.ts";
 import type { LiveRef } from "../deletion/decide.ts";
 import type { StateHandle } from "../ports.ts";
-import { restartWorkloads } from "../secrets/restart.ts";
+import { findRestarts, restartWorkloads } from "../secrets/restart.ts";
 import { keepsOtherFields } from "./adoption.ts";
 import { compareOptions, type ResourceContext, timeoutOf } from "./context.ts";
 import type { KnownPlan } from "./entry_plan.ts";
@@ -16,6 +17,7 @@ import {
   deletionNote,
   finished,
   recordOf,
+  restarted,
   withIntent,
   withObjects,
   withRecord,
@@ -65,8 +67,10 @@ export async function applyEntry(
     confirmApplied(plan, after.changes, host.reporter);
     const stamp = recordOf(state.current, entry.name)!.pendingRestart;
     if (stamp) {
-      const kube = { reader: await context.reader(), writer: await writer(), timeoutMs };
-      await restartWorkloads(plan, stamp, kube, host.reporter, context.paused);
+      const restarts = await findRestarts(plan, stamp, context.paused, context);
+      const reporter = scoped(host.reporter, { resource: entry.name });
+      await restartWorkloads(restarts, stamp, { writer: await writer(), timeoutMs }, reporter);
+      if (restarts.waiting.length === 0) await updateRecord(state, plan, restarted);
     }
     await observer?.waitUntilReady(after.objects.filter(isDue).map(refOf), timeoutMs);
   } finally {

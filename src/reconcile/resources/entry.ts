@@ -17,10 +17,23 @@ import {
   type UnknownPlan,
 } from "./entry_plan.ts";
 import { overwriteNotice } from "../../kube/ignore_rules.ts";
-import { driftReason, plannedDeletions, recordOf, withObjects, withRecord } from "./inventory.ts";
+import {
+  driftReason,
+  plannedDeletions,
+  recordOf,
+  restarted,
+  withObjects,
+  withRecord,
+} from "./inventory.ts";
 import { planEntry } from "./plan.ts";
 import { reviewRefusals } from "./refusals.ts";
-import { withRestartNotes } from "../secrets/restart.ts";
+import {
+  findRestarts,
+  type Restarts,
+  restartStamp,
+  waitingWarning,
+  withRestartNotes,
+} from "../secrets/restart.ts";
 import { disabledWarning, pausedObjects, skipCauseOf } from "./skip.ts";
 
 /** How far a cluster's entries have come in this cycle. */
@@ -68,7 +81,15 @@ export async function reconcileEntry(
 
   for (const ref of plan.disabled) emit({ type: "warning", ...disabledWarning(ref) });
   const record = recordOf(state.current, name);
-  const reason = driftReason(plan, record);
+  const stamp = restartStamp(plan, record, new Date());
+  const paused = stamp ? [...pausedObjects(context.cluster, state.current).values()].flat() : [];
+  const restarts = await findRestarts(plan, stamp, paused, resources);
+  if (!cause) {
+    for (const it of restarts.waiting) {
+      emit({ type: "warning", ...waitingWarning(it) });
+    }
+  }
+  const reason = driftReason(plan, record) ?? (restarts.due.length > 0 ? "live drift" : undefined);
   const subject = `resource "${name}"`;
   const isChange = reason !== undefined && isConfigChange(plan, reason, resources.host.secrets);
   if (isChange && cause && cause !== "pause") context.rollout.unapplied(subject);
@@ -82,10 +103,11 @@ export async function reconcileEntry(
     emit({ type: "resource.skipped", cause: "annotation", changes: plan.skipped });
   }
   if (reason) {
-    await applyDrifted(context, resources, progress, index, reason);
+    await applyDrifted(context, resources, progress, index, { reason, restarts });
     return "drifted";
   }
-  await state.update((it) => withRecord(it, name, withObjects(record!, plan)), { defer: true });
+  const kept = restarts.waiting.length > 0 ? record! : restarted(record!);
+  await state.update((it) => withRecord(it, name, withObjects(kept, plan)), { defer: true });
   if (plan.skipped.length > 0) return "skipped";
   emit({ type: "resource.unchanged", paused: pause });
   return "unchanged";
@@ -96,7 +118,7 @@ async function applyDrifted(
   resources: ResourceContext,
   progress: Progress,
   index: number,
-  reason: DriftReason,
+  { reason, restarts }: { reason: DriftReason; restarts: Restarts },
 ): Promise<void> {
   const { state, effects } = context;
   const { dryRun } = effects;
@@ -116,7 +138,7 @@ async function applyDrifted(
       applied: progress.applied,
       unplanned,
     });
-    const changes = withRestartNotes(withAdoptionNotes(plan, adopted), plan, record);
+    const changes = withRestartNotes(withAdoptionNotes(plan, adopted), restarts, record);
     emit({ type: "resource.drifted", dryRun, reason, changes, versions: managed?.versions });
     const message = overwriteNotice(plan.changes, plan.objects);
     if (message) emit({ type: "notice", message });

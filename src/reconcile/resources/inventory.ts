@@ -153,8 +153,12 @@ export function withObjects(record: AppliedResource, plan: KnownPlan): AppliedRe
 
 export function finished(record: AppliedResource, hash: string, now: Date): AppliedResource {
   const appliedAt = now.toISOString().replace(/\.\d+Z$/, "Z");
-  const done = { unfinished: undefined, pendingRestart: undefined };
-  return { ...record, sourceSHA256: hash, appliedAt, ...done };
+  return { ...record, sourceSHA256: hash, appliedAt, unfinished: undefined };
+}
+
+/** Once no workload waits for its restart. It is `record` itself if none did. */
+export function restarted(record: AppliedResource): AppliedResource {
+  return record.pendingRestart ? { ...record, pendingRestart: undefined } : record;
 }
 
 /** For a dry run: the state as if the plan had been applied. */

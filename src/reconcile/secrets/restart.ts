@@ -1,5 +1,7 @@
 // `restart`: rolls workloads when the data of an entry's Secret changes.
-import type { KubeReader, KubeWriter } from "../../kube/contract.ts";
+import type { KubeWriter } from "../../kube/contract.ts";
+import { at } from "../../kube/json.ts";
+import type { Problem } from "../../model/errors.ts";
 import {
   describeObject,
   identity,
@@ -9,14 +11,22 @@ import {
   refOf,
 } from "../../model/objects.ts";
 import type { AppliedResource } from "../../model/state.ts";
-import type { Change, ObjectRef } from "../../plugin/mod.ts";
+import type { Change, KubeObject, ObjectRef } from "../../plugin/mod.ts";
 import type { Reporter } from "../../report/events.ts";
+import type { ResourceContext } from "../resources/context.ts";
 import type { KnownPlan } from "../resources/entry_plan.ts";
 
 /** The one that `kubectl rollout restart` sets. */
 const RESTARTED_AT = "kubectl.kubernetes.io/restartedAt";
 /** Not the manager of the workload's own entry, whose next apply would remove the annotation. */
 const MANAGER = "hyve-restart";
+
+export interface Restarts {
+  due: ObjectRef[];
+  /** Hyve may not write these now, so the entry's record keeps its stamp for them. */
+  waiting: { ref: ObjectRef; reason: string }[];
+  absent: ObjectRef[];
+}
 
 /**
  * The time to stamp the workloads with. It is stored before the Secret is written, so a run that
@@ -32,42 +42,74 @@ export function restartStamp(
   return isDue ? now.toISOString() : record?.pendingRestart;
 }
 
+/** Sorts the workloads that have not been restarted since `stamp`. */
+export async function findRestarts(
+  plan: KnownPlan,
+  stamp: string | undefined,
+  paused: readonly ObjectRef[],
+  { reader }: ResourceContext,
+): Promise<Restarts> {
+  const restarts: Restarts = { due: [], waiting: [], absent: [] };
+  if (stamp === undefined) return restarts;
+  for (const ref of workloadsOf(plan)) {
+    const live = await (await reader()).get(ref);
+    if (live && wasRestarted(live, stamp)) continue;
+    if (!live) restarts.absent.push(ref);
+    else if (isDisabled(live)) {
+      restarts.waiting.push({ ref, reason: `it has ${RECONCILE_ANNOTATION}: disabled` });
+    } else if (paused.some((other) => identity(other) === identity(ref))) {
+      restarts.waiting.push({ ref, reason: "a paused resource tracks it" });
+    } else restarts.due.push(ref);
+  }
+  return restarts;
+}
+
+export function waitingWarning({ ref, reason }: Restarts["waiting"][number]): Problem {
+  return {
+    message: `Did not restart ${describeObject(ref)} for its changed Secret, since ${reason}`,
+    hint: "Hyve restarts it at the first run that may write it.",
+  };
+}
+
 /** The changes as they are shown, saying what they will restart. */
 export function withRestartNotes(
   changes: Change[],
-  { entry: { restart } }: KnownPlan,
+  { due }: Restarts,
   record: AppliedResource | undefined,
 ): Change[] {
-  if (!restart?.length) return changes;
+  if (due.length === 0) return changes;
+  if (!changes.some((change) => changesData(change, record))) {
+    const note = "Restarts it, since its Secret was changed by an earlier run.";
+    return [...changes, ...due.map((ref): Change => ({ action: "update", ...ref, note }))];
+  }
+  const names = new Set(due.map(({ kind, name }) => `${kind}/${name}`));
   return changes.map((change) => {
-    const note = [change.note, `Restarts ${restart.join(", ")}.`].filter(Boolean).join("\n");
+    const note = [change.note, `Restarts ${[...names].join(", ")}.`].filter(Boolean).join("\n");
     return changesData(change, record) ? { ...change, note } : change;
   });
 }
 
 export async function restartWorkloads(
-  plan: KnownPlan,
+  { due, absent }: Restarts,
   stamp: string,
-  kube: { reader: KubeReader; writer: KubeWriter; timeoutMs: number },
+  { writer, timeoutMs }: { writer: KubeWriter; timeoutMs: number },
   reporter: Reporter,
-  paused: readonly ObjectRef[],
 ): Promise<void> {
-  const { reader, writer, timeoutMs } = kube;
   const patch = { spec: { template: { metadata: { annotations: { [RESTARTED_AT]: stamp } } } } };
-  const resource = plan.entry.name;
-  for (const ref of workloadsOf(plan)) {
-    const live = await reader.get(ref);
-    const isPaused = paused.some((other) => identity(other) === identity(ref));
-    if (live && !isDisabled(live) && !isPaused) {
-      await writer.patch(ref, patch, { manager: MANAGER, timeoutMs });
-      reporter.emit({ type: "notice", resource, message: `Restarted ${describeObject(ref)}` });
-    } else {
-      const held = isPaused ? "a paused resource tracks" : `has ${RECONCILE_ANNOTATION}: disabled`;
-      const reason = live ? held : "does not exist";
-      const message = `Did not restart ${describeObject(ref)}, which ${reason}`;
-      reporter.emit({ type: "warning", resource, message });
-    }
+  for (const ref of due) {
+    await writer.patch(ref, patch, { manager: MANAGER, timeoutMs });
+    reporter.emit({ type: "notice", message: `Restarted ${describeObject(ref)}` });
   }
+  for (const ref of absent) {
+    const message = `Did not restart ${describeObject(ref)}, which does not exist`;
+    reporter.emit({ type: "warning", message });
+  }
+}
+
+/** By Hyve, or later by hand. A time in the future is from a wrong clock, and proves nothing. */
+function wasRestarted(live: KubeObject, stamp: string): boolean {
+  const last = String(at(live, "spec", "template", "metadata", "annotations", RESTARTED_AT));
+  return last === stamp || (Date.parse(last) > Date.parse(stamp) && Date.parse(last) <= Date.now());
 }
 
 /** A first create restarts nothing: the workloads' pods could not start without the Secret. */
