@@ -34,17 +34,21 @@ export class InProcess implements AsyncDisposable {
       signal: new AbortController().signal,
     });
     const engine = localEngine(repository, { dryRun: false });
-    return {
-      ...engine,
-      connectWritable: async (options) => {
-        const { connection, writer } = await (this.#connection ??= engine.connectWritable(options));
-        connection.reader.refresh();
-        return {
-          connection: { ...connection, [Symbol.asyncDispose]: () => Promise.resolve() },
-          writer,
-        };
-      },
+    const connectWritable: Engine["connectWritable"] = async (options) => {
+      const { connection, writer } = await (this.#connection ??= engine.connectWritable(options)
+        .catch((error: unknown) => {
+          this.#connection = undefined;
+          throw error;
+        }));
+      connection.reader.refresh();
+      return {
+        connection: { ...connection, [Symbol.asyncDispose]: () => Promise.resolve() },
+        writer,
+      };
     };
+    const connect: Engine["connect"] = async (options) =>
+      (await connectWritable(options)).connection;
+    return { ...engine, connect, connectWritable };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -92,6 +92,16 @@ export class Plane {
   /** One request as the administrator. PATCH is a merge patch. Throws unless the reply is 2xx. */
   async api(method: string, path: string, body?: unknown): Promise<Json> {
     using client = Deno.createHttpClient({ caCerts: [this.ca] });
+    return await this.request(client, method, path, body);
+  }
+
+  /** The same on the caller's connection, since a TLS handshake costs more than the request. */
+  async request(
+    client: Deno.HttpClient,
+    method: string,
+    path: string,
+    body?: unknown,
+  ): Promise<Json> {
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const response = await fetch(this.server + path, {
       client,
