@@ -3,6 +3,7 @@ import type { Plugin } from "../../src/plugin/mod.ts";
 import type { Engine } from "../../src/reconcile/ports.ts";
 import { stateFiles } from "../../src/state/files.ts";
 import { stateStore } from "../../src/state/handle.ts";
+import type { Failure, ProxiedRequest } from "../support/fault_proxy.ts";
 
 /**
  * How an effect goes wrong. After a stop, as after SIGKILL, nothing more takes effect. After a
@@ -19,11 +20,24 @@ export class Gate {
 
   async pass<T>(name: string, effect: () => T | Promise<T>): Promise<T> {
     if (this.#stopped) throw new Error("stopped");
-    const fault = this.effects.push(name) - 1 === this.at ? this.fault : undefined;
+    const fault = this.#next(name);
     if (!fault) return await effect();
     if (fault.endsWith("after")) await effect();
-    this.#stopped = fault.startsWith("stop");
     throw new Error(`${fault} ${name}`);
+  }
+
+  /** For a fault proxy. Each of Helm's writes is an effect, and a stopped Helm gets nowhere. */
+  passHelm({ helm, write, method, path }: ProxiedRequest): Failure | undefined {
+    if (!helm) return undefined;
+    if (this.#stopped) return 500;
+    const fault = write ? this.#next(`Helm's ${method} ${path.split("/")[5]}`) : undefined;
+    return fault && (fault.endsWith("after") ? "reset after" : 500);
+  }
+
+  #next(name: string): Fault | undefined {
+    const fault = this.effects.push(name) - 1 === this.at ? this.fault : undefined;
+    this.#stopped = fault === "stop after";
+    return fault;
   }
 }
 
@@ -99,6 +113,7 @@ export class World {
       ),
       definitions: through(engine.definitions, "dropEntry", "forget"),
       executor: {
+        ...engine.executor,
         run: ({ step }) =>
           gate.pass(step, () => {
             this.hooks.push(step.split("/")[0]);

@@ -1,8 +1,8 @@
 import { plan, reconcile } from "../../src/reconcile/mod.ts";
 import type { Event } from "../../src/report/events.ts";
 import { type Fault, type FaultProxy, faultProxy } from "../support/fault_proxy.ts";
-import { InProcess } from "../support/in_process.ts";
-import { type Plane, type Sandbox, sandbox } from "../support/mod.ts";
+import { InProcess, useQuickHelm } from "../support/in_process.ts";
+import { type Plane, sandbox } from "../support/mod.ts";
 import { Cluster, describeLive } from "./cluster.ts";
 import { Dice } from "./dice.ts";
 import { begin, randomEdit, resolve, type Scene } from "./edits.ts";
@@ -21,7 +21,7 @@ export type Tally = Map<string, number>;
 export async function live(seed: number, steps: number, plane: Plane, tally: Tally): Promise<void> {
   const helm = seed % 2 === 0 ? 4 : 3;
   await using box = await sandbox({ plane });
-  await skipSchemas(box, helm);
+  await useQuickHelm(box, helm);
   await using proxy = await faultProxy(box);
   await using hyve = new InProcess(box);
   const objects = new Objects(box.namespace);
@@ -39,16 +39,6 @@ export async function live(seed: number, steps: number, plane: Plane, tally: Tal
     // Each CRD makes discovery slower for the histories to come.
     await plane.api("DELETE", objects.path("crd")).catch(() => {});
   }
-}
-
-/** Helm would spend half of its time on fetching and reading OpenAPI schemas. */
-function skipSchemas(box: Sandbox, major: 3 | 4): Promise<void> {
-  const helm = `${box.env.HYVE_TOOLS}/${major === 3 ? "dev/bin/helm3" : "bin/helm"}`;
-  return box.program(
-    "helm",
-    `case $1 in install | upgrade) set -- "$@" --disable-openapi-validation ;; esac
-    exec "${helm}" "$@"`,
-  );
 }
 
 class Violation extends Error {}

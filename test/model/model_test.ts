@@ -28,7 +28,7 @@ Deno.test("in random histories, Hyve deletes only its own, forgets nothing and r
     for (const seed of seeds) {
       await live(seed, STEPS_PER_HISTORY, plane, tally).catch((error: Error) => {
         failed.push(seed);
-        console.error(`${error.message}\n`);
+        console.log(`${error.message}\n`);
       });
       if (seed % 20 === 0) console.log(`${tally.get("steps")} steps so far`);
     }

@@ -55,3 +55,13 @@ export class InProcess implements AsyncDisposable {
     await (await this.#connection)?.connection[Symbol.asyncDispose]();
   }
 }
+
+/** The real Helm without its check against OpenAPI schemas, which takes half of its time. */
+export function useQuickHelm(box: Sandbox, major: 3 | 4): Promise<void> {
+  const helm = `${box.env.HYVE_TOOLS}/${major === 3 ? "dev/bin/helm3" : "bin/helm"}`;
+  return box.program(
+    "helm",
+    `case $1 in install | upgrade) set -- "$@" --disable-openapi-validation ;; esac
+    exec "${helm}" "$@"`,
+  );
+}
