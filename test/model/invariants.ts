@@ -130,6 +130,8 @@ export function* reportsAreTrue(run: Run): Generator<string> {
     if (isEmpty && isReleaseLeftBehind(event.resource!, run)) {
       yield `${event.resource} was said to be removed, and was left alone`;
     }
+    const keys = listedDeletions([event], event.type);
+    if (new Set(keys).size < keys.length) yield `${event.resource} lists a deletion twice`;
   }
   for (const key of listedDeletions(events, "resource.orphaned")) {
     if (repository.declarers(key).length > 0) yield `${key} was called an orphan, but is declared`;

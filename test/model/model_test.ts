@@ -6,9 +6,9 @@ import { live, type Tally } from "./history.ts";
 
 const STEPS_PER_HISTORY = 10;
 /** A history mostly waits, above all for the deletion of a Namespace. */
-const AT_ONCE = 6;
+const AT_ONCE = 8;
 
-const STEPS = Number(Deno.env.get("MODEL_STEPS") ?? 60);
+const STEPS = Number(Deno.env.get("MODEL_STEPS") ?? 80);
 const FIRST_SEED = Number(Deno.env.get("MODEL_SEED") ?? 1);
 const SEEDS = Deno.env.get("MODEL_SEEDS")?.split(",").map(Number);
 

@@ -48,8 +48,9 @@ export function obstacleTo(
   repository: Repository,
 ): Obstacle | undefined {
   const live = objects.get(key);
-  if (!live) return undefined;
+  // If it is missing now, its entry makes it first.
   if (repository.declarers(key).length > 0) return "declared";
+  if (!live) return undefined;
   if (live.version === THEIRS) return "theirs";
   if (live.protection) return "protected";
   const inside = Object.keys(CONTAINER_OF).filter((other) => CONTAINER_OF[other] === key);
@@ -121,9 +122,9 @@ function upgradeRefusals(
     return owner !== entry.name || live?.version === THEIRS;
   });
   const dropped = [...now.releases.get(entry.name)?.keys ?? []].filter((key) =>
-    !entry.keys.has(key) && now.objects.has(key) && now.objects.get(key)!.protection !== POLICY
+    !entry.keys.has(key) && now.objects.get(key)?.protection !== POLICY
   );
-  const isVolume = dropped.includes("data") && !now.objects.get("data")!.consent;
+  const isVolume = dropped.includes("data") && now.objects.get("data")?.consent === false;
   return [
     ...taken.map((key) => ({ reason: "object is taken" as const, key })),
     ...obstaclesToHelm(entry.name, dropped, now, repository),
