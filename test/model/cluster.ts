@@ -22,6 +22,8 @@ export interface LiveRelease {
   revision: string;
   /** The objects that its revisions name, but for the superseded ones. */
   keys: Set<string>;
+  /** Those that an uninstall would leave, going by the latest revision. */
+  kept: string[];
 }
 
 export interface Live {
@@ -123,13 +125,15 @@ function liveRelease(secrets: Json[]): LiveRelease {
     uid: metadata.uid,
   })).sort((a, b) => b.version - a.version);
   const [latest] = revisions;
-  const objects = revisions.filter((it) => it === latest || it.info.status !== "superseded")
-    .flatMap(({ manifest = "" }) => [...parseAllDocuments(manifest)].map((it) => it.toJS()));
+  const objectsOf = ({ manifest = "" }: Json): Json[] =>
+    [...parseAllDocuments(manifest)].flatMap((document) => document.toJS() ?? []);
+  const current = revisions.filter((it) => it === latest || it.info.status !== "superseded");
   return {
     theirs: latest.chart.metadata.name === THEIRS,
     status: latest.info.status,
     revision: latest.uid,
-    keys: new Set(objects.filter(Boolean).map(keyOf)),
+    keys: new Set(current.flatMap(objectsOf).map(keyOf)),
+    kept: objectsOf(latest).filter(({ metadata }) => metadata.annotations?.[POLICY]).map(keyOf),
   };
 }
 

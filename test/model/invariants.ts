@@ -202,6 +202,7 @@ export function* leftoversAreExplained(ledger: Ledger, run: Run): Generator<stri
   }
   for (const [key, { uid }] of after.objects) {
     if (!ledger.has(uid) || obstacleTo(key, [], after, repository)) continue;
+    if (before.releases.values().some(({ kept }) => kept.includes(key))) continue;
     if (orphaned.some((name) => after.releases.get(name)!.keys.has(key))) continue;
     if (isAsked(trackersOf(key, before))) yield `${key} should have been deleted`;
     else if (!listedDeletions(events, "resource.orphaned").includes(key)) {

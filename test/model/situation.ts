@@ -73,8 +73,8 @@ export function obstaclesToHelm(
 ): { key: string; reason: Obstacle }[] {
   return keys.flatMap((key) => {
     const object = live.objects.get(key);
-    const isTaken = object && object.release !== undefined && object.release !== name;
-    const reason = isTaken ? "theirs" : obstacleTo(key, keys, live, repository);
+    const isTaken = object && object.release !== name;
+    const reason = obstacleTo(key, keys, live, repository) ?? (isTaken && "theirs");
     return reason ? [{ key, reason }] : [];
   });
 }
