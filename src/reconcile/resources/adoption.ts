@@ -11,14 +11,19 @@ const NOTE = "adopt: it already exists, and Hyve does not track it yet";
 
 /** The entry's objects that exist and that no entry tracks. */
 export function adoptions(plan: KnownPlan, state: ClusterState): ObjectRef[] {
-  const { objects, uids, changes, managed } = plan;
-  const changed = new Set(changes.map((change) => identity({ apiVersion: "", ...change })));
-  const isTracked = trackerOf(state);
+  const { entry, objects, uids, changes, managed } = plan;
+  const changed = new Map(changes.map((it) => [identity({ apiVersion: "", ...it }), it]));
+  const [isTracked, isWritten] = [trackerOf(state), trackerOf(state, { pending: false })];
   return objects.map(refOf).filter((ref) => {
     const uid = uids.get(identity(ref));
+    const change = changed.get(identity(ref));
     // A managed kind may make its own objects anew without Hyve, and then they do not differ.
-    const mayBeRemade = managed && !changed.has(identity(ref));
-    return uid && !isTracked(ref, mayBeRemade ? undefined : uid);
+    const mayBeRemade = managed && !change;
+    // Hyve may have failed to make an object, and someone else has made it since.
+    const hasOthersFields = change?.fields?.some(({ manager }) =>
+      manager && manager !== entry.kind
+    );
+    return uid && !(hasOthersFields ? isWritten : isTracked)(ref, mayBeRemade ? undefined : uid);
   });
 }
 

@@ -198,7 +198,10 @@ export function plannedCreations(plans: readonly KnownPlan[]): Map<string, KubeO
 }
 
 /** Tells whether any entry tracks a live object as one that Hyve has written. */
-export function trackerOf(state: ClusterState): (ref: ObjectRef, uid?: string) => boolean {
+export function trackerOf(
+  state: ClusterState,
+  { pending = true } = {},
+): (ref: ObjectRef, uid?: string) => boolean {
   let byName: Map<string, TrackedObject[]> | undefined;
   return (ref, uid) => {
     byName ??= Map.groupBy(
@@ -206,7 +209,8 @@ export function trackerOf(state: ClusterState): (ref: ObjectRef, uid?: string) =
       ({ name }) => name,
     );
     return (byName.get(ref.name) ?? []).some((tracked) =>
-      isAddressOf(tracked, ref) && !tracked.found && (!uid || (tracked.uid ?? uid) === uid)
+      isAddressOf(tracked, ref) && !tracked.found && (pending || !tracked.pending) &&
+      (!uid || (tracked.uid ?? uid) === uid)
     );
   };
 }
