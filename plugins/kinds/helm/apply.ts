@@ -68,7 +68,10 @@ export async function applyRelease(
   }
 
   // Unless it applies on the server, Helm patches a custom resource without looking at the live one.
-  if (!work.serverSide && work.stored.some((it) => !installed || wasEdited(it))) {
+  // One that it adopts is not patched at all.
+  const stored = new Set(work.stored.map(({ uid }) => uid));
+  const adopts = work.comparisons.some(({ uid }) => uid && !stored.has(uid));
+  if (!work.serverSide && (adopts || work.stored.some((it) => !installed || wasEdited(it)))) {
     const after = await compare(objectsOf(deployed.manifest, ctx), desired.namespace, writer.kube);
     await repair(after.filter(wasEdited).map(({ object }) => object), desired, deployed, writer);
   }
