@@ -9,7 +9,7 @@ const CHART = { "web/Chart.yaml": { apiVersion: "v2", name: "web", version: "1.0
 const web = { name: "web", helm: { chart: "./web" } };
 const app = { name: "app", source: "./app.yaml" };
 
-Deno.test("a Namespace is deleted although a kind vanishes while Hyve looks inside", async () => {
+Deno.test("a Namespace can be deleted although a kind vanishes while Hyve looks inside", async () => {
   await using box = await sandbox();
   await using proxy = await faultProxy(box);
   const name = unique("space");
@@ -17,7 +17,8 @@ Deno.test("a Namespace is deleted although a kind vanishes while Hyve looks insi
   await box.ok(["reconcile"]);
   await declare(box, [], { delete: true });
   const fault = proxy.failOnce(({ path }) => path.endsWith(`/${name}/services`), "gateway 404");
-  assert.match((await box.ok(["diff"])).output, new RegExp(`would remove[^]*Namespace ${name}`));
+  const { events } = await box.ok(["diff", "--json"]);
+  assert.equal(events.find(({ type }) => type === "resource.removed")?.changes[0].name, name);
   assert.ok(fault.hit);
 });
 
