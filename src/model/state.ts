@@ -94,6 +94,8 @@ export const stateSchema = z.looseObject({
   rollout: z.looseObject({
     /** It took a change, and has not been seen to be ready since. */
     failed: z.boolean().optional(),
+    /** The entries that were written since then. */
+    entries: z.array(z.string()).optional(),
     /** When its stage's soak began for it. */
     readySince: z.string().optional(),
   }).optional(),

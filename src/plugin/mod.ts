@@ -140,6 +140,8 @@ export interface Plan<Receipt extends Json> {
   config: Json;
   /** The configuration changed in a way that `config` cannot show, such as a variable's value. */
   configChanged?: boolean;
+  /** With `configChanged`: more has changed than what may be secret, so a rollout may hold it. */
+  edited?: boolean;
   /** What `apply` would change; empty when all is as declared. Only concealed values are masked. */
   changes: Change[];
   /** The Kubernetes objects that it owns once applied, as `kube.compare` returns them. */

@@ -67,6 +67,9 @@ Deno.test("a change that is not ready stops the rollout, in later runs too, unti
   await box.api("PATCH", path(box, "configmaps", "flags-a-prod"), { data: { colour: "pink" } });
   assert.match((await run(box, "a-prod"))["a-prod"]!, /^waiting/);
   assert.equal((await box.api("GET", path(box, "configmaps", "flags-a-prod"))).data.colour, "red");
+
+  // A good change to another entry does not let the bad one go on.
+  await box.write({ "flags.yaml": configMap("flags-${NAME}", { colour: "green" }) });
   assert.match((await run(box))[spared]!, held);
   assert.deepEqual(await replicas(), stopped);
 
@@ -129,4 +132,41 @@ Deno.test("a soak holds changes, scales and removals, but no new cluster or rota
   await box.write({ ...chart("dev", "green"), ...chart("prod", "green") });
   assert.match((await run(box, "prod")).prod!, /"dev" .* has not applied its resource "dev"/);
   assert.deepEqual(await run(box, "prod", "--skip-rollout"), { prod: "changed" });
+});
+
+Deno.test("a change that is beside a secret or inside a Secret is held like any other", async () => {
+  await using box = await sandbox({ env: { DB_PASSWORD: "first-password" } });
+  const secret = (name: string, value: string) =>
+    `{apiVersion: v1, kind: Secret, metadata: {name: ${name}}, stringData: {p: "${value}"}}`;
+  const define = async (mode: string) => {
+    await box.write({
+      "values.yaml": { mode },
+      "text.yaml": configMap("text", { line: `${mode} \${DB_PASSWORD}` }),
+    });
+    await box.cluster("prod", {
+      resources: [
+        { name: "chart", helm: { chart: "./chart", valuesFiles: ["./values.yaml"] } },
+        { name: "text", source: "./text.yaml", values: { UNUSED: "1" } },
+        { name: "mixed", source: "./mixed.yaml", values: { MODE: mode } },
+      ],
+    });
+  };
+  await box.write({
+    "hyve.yaml": { rollout: { stages: [{ selector: "tier=dev", soak: "1h" }] } },
+    "chart/Chart.yaml": { apiVersion: "v2", name: "app", version: "1.0.0" },
+    "chart/templates/settings.yaml": secret("chart", "{{ .Values.mode }}"),
+    "mixed.yaml": `${configMap("mixed", { mode: "${MODE}" })}---\n${secret("mixed", "fixed")}`,
+  });
+  await box.cluster("dev", {}, { labels: { tier: "dev" } });
+  await define("good");
+  await box.ok(["reconcile", "--skip-rollout"]);
+
+  await define("bad");
+  const held = async () => assert.match((await run(box)).prod!, /^waiting/);
+  assert.deepEqual(await box.writesDuring(held), []);
+
+  await define("good");
+  box.env.DB_PASSWORD = "second-password";
+  await box.api("PATCH", path(box, "configmaps", "mixed"), { data: { mode: "by hand" } });
+  assert.equal((await run(box)).prod, "changed");
 });

@@ -58,6 +58,11 @@ Deno.test("a plan is stale after any change that matters, and after no other", a
   await edited("web.yaml", () => web("3"), declares);
   await stale(declares, setColour("blue"), setColour("red"));
   await stale(/its definition has changed/, () => define("3"), () => define("2"));
+  await edited(
+    "clusters/dev.yaml",
+    (text) => text.replace(/( +)secret:/, "$1restart: [Deployment/web]\n$&"),
+    /its definition has changed/,
+  );
   await edited("modules/cloud/scale.sh", (text) => `${text}true\n`, /its scale, or the module/);
   await stale(
     /a live object of resource "web" has changed/,

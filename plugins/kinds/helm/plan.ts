@@ -17,7 +17,7 @@ import type { DesiredRelease } from "./render.ts";
 import { differs, repair } from "./repair.ts";
 import { chartMetadata } from "./repository.ts";
 import type { HelmSpec, Receipt } from "./spec.ts";
-import { resolveValues } from "./values.ts";
+import { isEdited, resolveValues } from "./values.ts";
 import { versionsOf } from "./versions.ts";
 
 const RELEASE_NAME =
@@ -95,6 +95,7 @@ export async function plan(
     id: `${target.namespace}/${target.name}`,
     config: { chart: chart.digest, values: spec.values ?? {}, files: spec.valuesFiles ?? [] },
     configChanged: ruleDropped || (configChanged && !isByHand(latest!)),
+    edited: configChanged && isEdited(values, latest?.config ?? {}),
     changes: [...changesOf(crds, ctx), ...findings.changes],
     objects: findings.comparisons.map(({ object }) => object),
     crds: findings.crds.map(({ object }) => object),

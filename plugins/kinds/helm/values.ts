@@ -25,6 +25,8 @@ export interface ResolvedValues {
   substituted: string[];
   /** The names of the variables that were empty. */
   empty: string[];
+  /** What came from encrypted files. */
+  decrypted: Tree[];
 }
 
 type ValuesContext = Pick<
@@ -50,7 +52,12 @@ export async function resolveValues(
   });
 
   let tree: Tree = {};
-  for (const source of valuesFiles) tree = merge(tree, await readValuesFile(source, ctx));
+  const decrypted: Tree[] = [];
+  for (const source of valuesFiles) {
+    const file = await readValuesFile(source, ctx);
+    tree = merge(tree, file.tree);
+    if (file.encrypted) decrypted.push(file.tree);
+  }
   for (const [key, value] of Object.entries(values)) {
     const expanded = typeof value === "string" ? flatValue(value, ctx) : nestedValue(value, ctx);
     tree = setAt(tree, ctx.restore(parseKey(ctx.protect(key))), ctx.restore(expanded));
@@ -64,7 +71,24 @@ export async function resolveValues(
     if (!path.includes("")) flags.push(`--set=${formatKey(path)}=${scalar}`);
     return Number(scalar);
   }) as Values;
-  return { tree: plain, flags, stdin: `${yamlSafeJson(plain)}\n`, substituted, empty };
+  return { tree: plain, flags, stdin: `${yamlSafeJson(plain)}\n`, substituted, empty, decrypted };
+}
+
+/** Whether they differ from a release's values in more than what variables and encrypted files give. */
+export function isEdited({ tree, substituted, decrypted }: ResolvedValues, stored: Json): boolean {
+  const [before, after] = [scalarsOf(stored as Tree), scalarsOf(tree as Tree)];
+  const encrypted = new Set(decrypted.flatMap((file) => [...scalarsOf(file).keys()]));
+  return [...before.keys(), ...after.keys()].some((path) => {
+    const value = after.get(path);
+    return value !== before.get(path) && !encrypted.has(path) &&
+      !substituted.some((text) => value?.includes(text));
+  });
+}
+
+function scalarsOf(tree: Tree): Map<string, string> {
+  const scalars = new Map<string, string>();
+  mapScalars(tree, (scalar, path) => (scalars.set(JSON.stringify(path), String(scalar)), scalar));
+  return scalars;
 }
 
 /** JSON that a YAML parser reads back unchanged. */
@@ -103,9 +127,12 @@ function nestedValue(value: Json, ctx: ValuesContext): Tree {
   });
 }
 
-async function readValuesFile(source: string, ctx: ValuesContext): Promise<Tree> {
-  const { text, origin } = await ctx.readFile(source);
+async function readValuesFile(
+  source: string,
+  ctx: ValuesContext,
+): Promise<{ tree: Tree; encrypted: boolean }> {
+  const { text, origin, ciphertext } = await ctx.readFile(source);
   const documents = ctx.parseYaml(text, origin).filter((document) => document !== null);
   if (!documents.every(isRecord)) throw new Error(`${origin} must hold a map of Helm values`);
-  return (documents as Tree[]).reduce(merge, {});
+  return { tree: (documents as Tree[]).reduce(merge, {}), encrypted: ciphertext !== undefined };
 }

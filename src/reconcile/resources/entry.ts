@@ -91,7 +91,8 @@ export async function reconcileEntry(
   }
   const reason = driftReason(plan, record) ?? (restarts.due.length > 0 ? "live drift" : undefined);
   const subject = `resource "${name}"`;
-  const isChange = reason !== undefined && isConfigChange(plan, reason, resources.host.secrets);
+  const isChange = reason !== undefined &&
+    isConfigChange(plan, record, reason, resources.host.secrets);
   if (isChange && cause && cause !== "pause") context.rollout.unapplied(subject);
   const skip = cause ?? (isChange && !await context.rollout.admit(subject) ? "rollout" : undefined);
   if (reason && skip) {

@@ -17,7 +17,7 @@ export class ChangesUnderWay {
     );
   }
 
-  /** A change that is still under way has not failed. */
+  /** A change that is still under way has not failed, unless the one before it had. */
   record(cluster: string, { failed }: { failed: boolean }): void {
     this.#failed.set(cluster, failed);
   }

@@ -1,5 +1,7 @@
 import type { Variables } from "../../model/config.ts";
+import { sameHash } from "../../model/hash.ts";
 import { isSecret } from "../../model/objects.ts";
+import type { AppliedResource } from "../../model/state.ts";
 import type { Change, FieldChange } from "../../plugin/mod.ts";
 import type { DriftReason } from "../../report/events.ts";
 import { distinctive } from "../../secrets/policy.ts";
@@ -7,24 +9,40 @@ import type { KnownPlan } from "../resources/entry_plan.ts";
 
 /** Whether a rollout may hold this apply. It holds neither a repair nor a rotated secret. */
 export function isConfigChange(
-  { changes, managed }: Pick<KnownPlan, "changes" | "managed">,
+  { entry, hash, changes, managed }: Pick<KnownPlan, "entry" | "hash" | "changes" | "managed">,
+  record: Pick<AppliedResource, "sourceSHA256"> | undefined,
   reason: DriftReason,
   secrets: Variables,
 ): boolean {
-  if (reason === "live drift") return false;
-  const isNewVersion = managed?.versions?.some(({ declared, live }) => declared !== live);
-  return isNewVersion || !isRotation(changes, secrets);
+  if (reason === "live drift") {
+    // The hash leaves out each variable that may be secret, so only the fields show its new value.
+    const replaced = !managed && entry.values ? changes.flatMap(replacingOwnValues) : [];
+    return replaced.length > 0 && !isRotation(replaced, secrets);
+  }
+  // A chart may keep its settings in a Secret, and then its changes look like a rotation.
+  const isEdited = managed && (
+    managed.edited || !sameHash(record?.sourceSHA256 ?? "", hash) ||
+    managed.versions?.some(({ declared, live }) => declared !== live)
+  );
+  return isEdited || !isRotation(changes, secrets);
+}
+
+/** The part of a change that replaces what Hyve wrote. A hand edit would have another manager. */
+function replacingOwnValues(change: Change): Change[] {
+  const fields = change.fields?.filter(({ path, before, after, manager }) =>
+    before !== undefined && after !== undefined && !manager && !path.endsWith("[*].name")
+  );
+  return fields?.length ? [{ ...change, fields }] : [];
 }
 
 /** Charts put a checksum of their Secrets in a pod's annotations, which then changes too. */
 function isRotation(changes: readonly Change[], secrets: Variables): boolean {
   const values = distinctive(secrets).map(([, value]) => value);
   const kindOf = (change: Change, { path, before, after }: FieldChange): string => {
-    if (before === undefined || typeof after !== "string") return "other";
-    const isSecretData = isSecret({ apiVersion: "", ...change }) && /^data\b/.test(path);
+    if (before === undefined || after === undefined) return "other";
+    if (isSecret({ apiVersion: "", ...change }) && /^data\b/.test(path)) return "secret";
     // All of envFrom counts as secret, even the tag of an image.
-    const holdsSecret = !path.endsWith(".image") && values.some((value) => after.includes(value));
-    if (isSecretData || holdsSecret) return "secret";
+    if (!path.endsWith(".image") && differsOnlyIn(values, before, after)) return "secret";
     return /annotations.*checksum/i.test(path) ? "checksum" : "other";
   };
   const kinds = changes.flatMap((change) =>
@@ -33,4 +51,24 @@ function isRotation(changes: readonly Change[], secrets: Variables): boolean {
       : ["other"]
   );
   return kinds.includes("secret") && !kinds.includes("other");
+}
+
+/** Whether `after` is `before` with new secrets in it, and with the same text around them. */
+function differsOnlyIn(secrets: readonly string[], before: unknown, after: unknown): boolean {
+  if (Array.isArray(before) && Array.isArray(after)) {
+    return before.length === after.length &&
+      after.every((item, at) => item === before[at] || differsOnlyIn(secrets, before[at], item));
+  }
+  if (typeof before !== "string" || typeof after !== "string") return false;
+  const fresh = secrets.filter((secret) => after.includes(secret) && !before.includes(secret));
+  if (fresh.length === 0) return false;
+  const [first, ...rest] = after.split(new RegExp(fresh.map(RegExp.escape).join("|")));
+  const last = rest.pop()!;
+  let position = first!.length;
+  for (const text of rest) {
+    const found = before.indexOf(text, position);
+    if (found < 0) return false;
+    position = found + text.length;
+  }
+  return before.startsWith(first!) && before.slice(position).endsWith(last);
 }

@@ -47,7 +47,8 @@ export class Rollout {
     using slot = new DisposableStack();
     let asked: Promise<string | undefined> | undefined;
     let answer: RolloutGate["answer"];
-    let isReady = true;
+    let isApplied = true;
+    const unready = new Set<string>();
 
     const ask = async (): Promise<string | undefined> => {
       // A new cluster's first apply is never held.
@@ -55,22 +56,27 @@ export class Rollout {
       const hold = isExempt ? undefined : await this.#waitForTurn(cluster, slot);
       answer = hold ? "held" : options.skipRollout ? undefined : "admitted";
       if (hold) return hold;
-      changes.record(cluster.name, { failed: false });
+      changes.record(cluster.name, { failed: state.current.rollout?.failed ?? false });
       // It counts as failed until it is seen to be ready, in case this process does not get that far.
-      await state.update((current) => ({ ...current, rollout: { failed: true } }));
+      await state.update((current) => withChange(current));
       return undefined;
     };
     const rollout: RolloutGate = {
       admit: async () => await (asked ??= ask()) === undefined,
-      unapplied: () => isReady = false,
+      unapplied: () => isApplied = false,
       get answer(): RolloutGate["answer"] {
         return answer;
       },
     };
     const paused = new Set(cluster.resources.flatMap(({ name, pause }) => pause ? [name] : []));
     const emit: Cycle["reporter"]["emit"] = (event) => {
-      const counts = event.type === "resource.health" && !paused.has(event.resource ?? "");
-      if (counts && event.health !== "ready") isReady = false;
+      const { resource = "" } = event;
+      const counts = event.type === "resource.health" && !paused.has(resource);
+      if (counts && event.health !== "ready") unready.add(resource);
+      if (event.type === "resource.drifted" && asked && answer !== "held") {
+        // The entry's intent is saved next, and this with it.
+        void state.update((current) => withChange(current, [resource]), { defer: true });
+      }
       context.reporter.emit(event);
     };
 
@@ -86,9 +92,11 @@ export class Rollout {
         return { state: "waiting", reason: `the rollout is held: ${hold}` };
       }
       const soaks = Boolean(this.parts.stages[this.#stageOf(cluster)]?.soak);
-      await state.update((current) =>
-        withReadiness(current, { isReady, soaks, succeeded: answer === "admitted" })
-      );
+      const isReady = isApplied && unready.size === 0;
+      // A good change to one entry does not make up for an earlier bad one to another.
+      const succeeded = answer === "admitted" &&
+        !state.current.rollout?.entries?.some((name) => unready.has(name));
+      await state.update((current) => withReadiness(current, { isReady, soaks, succeeded }));
       return result;
     } finally {
       changes.record(cluster.name, { failed: state.current.rollout?.failed ?? false });
@@ -144,7 +152,12 @@ export class Rollout {
   }
 }
 
-/** `succeeded` means that this cycle's change became ready, whatever the other entries' health. */
+function withChange(state: ClusterState, written: readonly string[] = []): ClusterState {
+  const entries = [...new Set([...state.rollout?.entries ?? [], ...written])];
+  return { ...state, rollout: { failed: true, entries } };
+}
+
+/** `succeeded` means that all that was changed became ready, whatever the other entries' health. */
 function withReadiness(
   state: ClusterState,
   { isReady, soaks, succeeded }: Record<"isReady" | "soaks" | "succeeded", boolean>,
@@ -153,5 +166,6 @@ function withReadiness(
   const readySince = isReady && soaks
     ? state.rollout?.readySince ?? new Date().toISOString()
     : undefined;
-  return { ...state, rollout: failed || readySince ? { failed, readySince } : undefined };
+  const entries = failed && state.rollout?.entries;
+  return { ...state, rollout: failed || readySince ? { failed, entries, readySince } : undefined };
 }

@@ -23,7 +23,7 @@ export function definitionFingerprint(cluster: Cluster): string {
   const { driver, region, params, hooks, mgmtCluster, pause, resources } = cluster;
   const entries = resources.map((
     it,
-  ) => [it.name, it.kind, it.delete, it.pause, it.ignore, it.wait]);
+  ) => [it.name, it.kind, it.delete, it.pause, it.ignore, it.wait, it.restart]);
   return hashOf({ driver, region, params, hooks, mgmtCluster, pause, entries });
 }
 
