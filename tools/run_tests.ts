@@ -45,7 +45,7 @@ await task(async () => {
     HYVE_BIN: await executable(join(scratch.path, "program")),
     HYVE_TEST_PLANE: fromCaller(Deno.env.get("HYVE_TEST_PLANE") || ownPlane),
     DENO_DIR: await denoDirectory(),
-    DENO_JOBS: Deno.env.get("DENO_JOBS") ?? "2",
+    DENO_JOBS: Deno.env.get("DENO_JOBS") ?? "4",
     TMPDIR: scratch.path,
     // kubectl and Helm live for a moment, and would spend a part of it collecting garbage.
     GOGC: "400",

@@ -212,7 +212,7 @@ Deno.test("a kubeconfig reads no file and runs only the commands that are allowe
   assert.doesNotMatch(await box.read(`${box.root}/ran`), /canary/);
 });
 
-Deno.test("the roles that are shipped give editors their clusters, and the controller few Secrets", async () => {
+Deno.test("the roles that are shipped give editors their clusters, and the controller no list of Secrets", async () => {
   await using hub = await openHub();
   const [org, user] = [await hub.namespace(), unique("user")];
   await hub.box.kubectl([
@@ -238,6 +238,7 @@ Deno.test("the roles that are shipped give editors their clusters, and the contr
   );
   const controller = `system:serviceaccount:${HOME}:hyve-controller`;
   assert(await may(controller, "get", { resource: "secrets", name: "hyve-cli-secrets" }));
-  assert(!await may(controller, "get", { resource: "secrets", name: "another" }));
+  // `envFrom` may name any Secret.
+  assert(await may(controller, "get", { resource: "secrets", name: "another" }));
   assert(!await may(controller, "list", { resource: "secrets" }));
 });

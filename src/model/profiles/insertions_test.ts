@@ -17,10 +17,10 @@ Deno.test("a reference cannot lead a path out of the repository", () => {
   const cases: [string[], boolean][] = [
     [["./values/", "prod", ".yaml"], true],
     [["./values/", "../other", ".yaml"], true],
-    [["../shared/", "prod", ".yaml"], true],
+    [["../common/", "prod", ".yaml"], true],
     [["./values/", "../../key", ".yaml"], false],
     [["./values/a-", "/../../../key", ""], false],
-    [["../shared/", "../key", ""], false],
+    [["../common/", "../key", ""], false],
     [["", "/srv/key", ""], false],
     [[".", ".", "/key"], false],
   ];
