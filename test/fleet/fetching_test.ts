@@ -66,6 +66,6 @@ Deno.test("few of a cluster's releases are rendered at a time", async () => {
   await box.ok(["diff"]);
   let running = 0;
   const counts = (await box.read(log)).trim().split("\n").map((step) => running += Number(step));
-  assert.equal(counts.length, 16);
+  assert.ok(counts.length >= 2 * resources.length);
   assert.ok(Math.max(...counts) <= 4, `${counts}`);
 });

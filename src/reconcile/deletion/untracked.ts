@@ -40,6 +40,11 @@ export async function checkUntracked(
   const { id } = plan.managed ?? {};
   if (id && inventories.some((it) => isManaged(it) && (it.id ?? id) === id)) return true;
 
+  // A run that stops before it drops the entry leaves a record with nothing in it. Only a kind
+  // that plans its removals can tell whether anything has come back since.
+  const isEmptied = isTracked && inventories.every((it) => !isManaged(it) && !it.objects.length);
+  if (isEmptied && plan.managed && !plansRemovals(entry.kind, context)) return true;
+
   const existing = await findUntracked(plan, state, declared, context);
   if (existing.length === 0) return true;
   const more = existing.length > LISTED ? ` and ${existing.length - LISTED} more` : "";
@@ -75,9 +80,13 @@ async function findUntracked(
   if (!managed || found.length > 0 || declared.owner({ kind: entry.kind, id: managed.id })) {
     return found;
   }
-  const kind = context.host.registry.kinds.get(entry.kind)!;
-  const exists = kind.type === "managed" && kind.definition.planRemoval
+  const exists = plansRemovals(entry.kind, context)
     ? await planRemoval(entry, { receipt: asStored(managed.receipt), objects: [] }, context)
     : !managed.changes.some(({ action }) => action === "create");
   return exists ? [`${entry.kind} "${managed.id}"`] : [];
+}
+
+function plansRemovals(key: string, context: ResourceContext): boolean {
+  const kind = context.host.registry.kinds.get(key)!;
+  return kind.type === "managed" && kind.definition.planRemoval !== undefined;
 }
