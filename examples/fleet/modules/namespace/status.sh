@@ -1,3 +1,4 @@
+#!/bin/sh
 set -eu
 phase=$(kubectl --kubeconfig "${FLEET_KUBECONFIG:?run ./setup.sh first}" \
   get namespace "$HYVE_CLUSTER_NAME" --ignore-not-found -o 'jsonpath={.status.phase}')
