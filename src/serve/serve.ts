@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { setTimeout as delay } from "node:timers/promises";
 import type { Config } from "../model/config.ts";
 import { HyveError } from "../model/errors.ts";
 import { isRecord } from "../model/objects.ts";
@@ -16,6 +17,8 @@ import type { Open } from "./run.ts";
 import { Watcher } from "./watcher.ts";
 
 const DEFAULT_PORT = 8080;
+/** Time for open streams to send the end of the last run, before they are cut. */
+const LAST_EVENTS_MS = 250;
 
 export interface ServeOptions extends Address {
   /** Fixed at the start: a checkout that hides hyve.yaml must not lead to another repository. */
@@ -69,6 +72,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     const url = `http://${browsableHost(host)}:${server.addr.port}`;
     options.onListening({ url, signInUrl: givenToken ? undefined : `${url}/#token=${token}` });
     await reconciler.loop();
+    await delay(LAST_EVENTS_MS);
   } finally {
     // Not a graceful shutdown, which would wait for every open stream.
     stop.abort();
