@@ -1,5 +1,4 @@
 import { randomBytes } from "node:crypto";
-import { setTimeout as delay } from "node:timers/promises";
 import type { Config } from "../model/config.ts";
 import { HyveError } from "../model/errors.ts";
 import { isRecord } from "../model/objects.ts";
@@ -8,6 +7,7 @@ import type { Listener } from "../report/events.ts";
 import { createReporter } from "../report/reporter.ts";
 import { SERVE_TOKEN } from "../secrets/policy.ts";
 import { systemReason } from "../system/files.ts";
+import { sleep } from "../system/retry.ts";
 import { createApp } from "./http/app.ts";
 import { Catalog } from "./catalog.ts";
 import { Differ } from "./differ.ts";
@@ -72,7 +72,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     const url = `http://${browsableHost(host)}:${server.addr.port}`;
     options.onListening({ url, signInUrl: givenToken ? undefined : `${url}/#token=${token}` });
     await reconciler.loop();
-    await delay(LAST_EVENTS_MS);
+    await sleep(LAST_EVENTS_MS);
   } finally {
     // Not a graceful shutdown, which would wait for every open stream.
     stop.abort();
