@@ -60,12 +60,13 @@ Deno.test("few of a cluster's releases are rendered at a time", async () => {
   await writeChart(box, "chart");
   const log = join(box.root, "helms");
   const helm = `${box.env.HYVE_TOOLS}/bin/helm`;
-  await box.program("helm", `echo 1 >>${log}; sleep 0.3; echo -1 >>${log}\nexec ${helm} "$@"`);
+  const count = `echo 1 >>${log}; sleep 0.3; echo -1 >>${log}`;
+  await box.program("helm", `case $1 in version|show) ;; *) ${count} ;; esac\nexec ${helm} "$@"`);
   const resources = [..."abcdefgh"].map((name) => ({ name, helm: { chart: "./chart" } }));
   await box.cluster("dev", { resources });
   await box.ok(["diff"]);
   let running = 0;
   const counts = (await box.read(log)).trim().split("\n").map((step) => running += Number(step));
-  assert.ok(counts.length >= 2 * resources.length);
+  assert.equal(counts.length, 16);
   assert.ok(Math.max(...counts) <= 4, `${counts}`);
 });
